@@ -1,12 +1,14 @@
 """Model and edge files of every released format still open, and predict what they did."""
 
 import json
+import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+import soundfile
 from write_fixtures import uncovered
 
 import houghchip as hc
@@ -19,6 +21,53 @@ EXPECTED = [
     for path in sorted(HERE.glob("version-*/expected.jsonl"))
     for row in map(json.loads, path.read_text().splitlines())
 ]
+#: The optional keys of format 2, and a fixture that holds each.
+OPTIONAL_KEYS = {
+    "calibration": "wake-word.hcm",
+    "first_key": "pitch.hcm",
+    "pattern": "pattern.hcm",
+    "max_gain": "pattern.hcm",
+}
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+#: Commands, and the JSON that release 0.3.0 printed for them. The wording of a `reason` is left
+#: out, and so is a pitch that came from the shipped model and not from the stored one.
+ANSWERS = json_lines((HERE / "version-2" / "answers.jsonl").read_text())
+
+
+def stored_object(name):
+    with zipfile.ZipFile(HERE / "version-2" / name) as archive:
+        return json.loads(archive.read("model.json"))["model"]
+
+
+def assert_same(found, expected):
+    """Compare JSON to three decimals. A later release may print more keys."""
+    if isinstance(expected, dict):
+        for key in expected:
+            assert_same(found[key], expected[key])
+    elif isinstance(expected, list):
+        assert len(found) == len(expected)
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    else:
+        assert found == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.fixture(scope="module")
+def workspace(tmp_path_factory, demo_notes):
+    """The files of format 2, the demo notes, and `solo.wav`, which has 0.3 s before each note."""
+    folder = tmp_path_factory.mktemp("stored")
+    shutil.copytree(HERE / "version-2", folder, dirs_exist_ok=True)
+    pieces = []
+    for note in demo_notes:
+        shutil.copy(note, folder)
+        pieces += [np.zeros(13230, np.int16), soundfile.read(note, dtype="int16")[0]]
+    soundfile.write(folder / "solo.wav", np.concatenate(pieces), 44100)
+    return folder
 
 
 @pytest.mark.parametrize(("folder", "expected"), EXPECTED)
@@ -39,6 +88,40 @@ def test_a_stored_recogniser_finds_the_same_spans(demo_notes):
         spans = hc.load_model(folder / row["model"]).detect(demo_notes[0].with_name(row["path"]))
         found = [[span.start, span.end, span.label, span.confidence] for span in spans]
         assert found == [pytest.approx(span, abs=1e-3) for span in row["spans"]] != []
+
+
+@pytest.mark.parametrize("answer", ANSWERS, ids=lambda answer: answer["command"])
+def test_a_command_gives_the_same_answer_with_a_stored_model(cli, workspace, monkeypatch, answer):
+    monkeypatch.chdir(workspace)
+    result = cli(*answer["command"].split(), "--json")
+    assert answer["lines"]
+    assert_same(json_lines(result.stdout), answer["lines"])
+
+
+def test_the_stored_pitch_model_transcribes_the_same_notes(cli, workspace):
+    if hc.load_model("pitch").recogniser != hc.load_model(workspace / "pitch.hcm").recogniser:
+        pytest.skip("`transcribe` uses the shipped model, which is no longer the stored one")
+    expected = json_lines((workspace / "transcribed.jsonl").read_text())
+    assert len(expected) == 12
+    assert_same(json_lines(cli("transcribe", workspace / "solo.wav", "--json").stdout), expected)
+
+
+@pytest.mark.parametrize(("key", "name"), OPTIONAL_KEYS.items())
+def test_a_fixture_holds_each_optional_key(key, name):
+    model = stored_object(name)
+    owner = model["recipe"]["array"] if "recipe" in model else model
+    assert owner[key]
+
+
+def test_the_fixtures_hold_each_kind_of_recogniser():
+    notes, word = stored_object("instruments.hcm"), stored_object("wake-word.hcm")
+    assert notes["onset_weight"] > 0
+    assert notes["calibration"]["caution"] > 0
+    assert (len(word["labels"]), word["onset_weight"]) == (1, 0)
+    assert "calibration" not in stored_object("recogniser.hcm")
+
+    pitch = hc.load_model(HERE / "version-2" / "pitch.hcm").recogniser
+    assert (pitch.first_key, pitch.step) == (21, 1024)  # a step of one frame
 
 
 @pytest.mark.parametrize("path", sorted(HERE.glob("version-*/*.hcm")), ids=lambda p: p.stem)
