@@ -16,15 +16,15 @@ from numpy.typing import ArrayLike
 
 from houghchip.audio import NothingToHear, Recording, Signal
 from houghchip.classify.augmentation import NOTE_COPIES, default_copies, with_copies
+from houghchip.classify.classifiers.fitting import fit_method
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.pipeline import Pipeline
 from houghchip.classify.data import Clip, open_dataset
-from houghchip.classify.evaluation import evaluate
+from houghchip.classify.data.splits import groups_of
+from houghchip.classify.evaluation.clips import evaluate
 from houghchip.classify.evaluation.scores import scores_of
-from houghchip.classify.extraction import extract
-from houghchip.classify.method import Method
-from houghchip.classify.method.fitting import fit_method
-from houghchip.classify.method.pipeline import Pipeline
-from houghchip.classify.method.splits import groups_of
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.model.fast import FastBackend
 from houghchip.workers import Workers
 from tools import shipping

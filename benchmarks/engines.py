@@ -12,9 +12,9 @@ import soundfile
 import houghchip as hc
 from benchmarks import rtl_speed
 from benchmarks.measure import Row, median_seconds
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.spectral import mfcc
 from houghchip.classify.modelfile import load_model
-from houghchip.classify.recipe import Recipe
 from houghchip.model import engine, fast
 from houghchip.model.recogniser import Recognition
 from houghchip.sim.rtl.backend import RtlBackend

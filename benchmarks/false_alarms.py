@@ -18,11 +18,11 @@ import numpy as np
 
 import houghchip as hc
 from houghchip.audio import AudioError, Recording
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.data import Dataset, audio_files
-from houghchip.classify.inference.model import Model
-from houghchip.classify.recogniser.alarms import scores_of, spans_in
-from houghchip.classify.recogniser.conditions import FRAME_RATE, RATE, Measures
-from houghchip.classify.trainer import AlarmRate
+from houghchip.classify.training.alarms import scores_of, spans_in
+from houghchip.classify.training.conditions import FRAME_RATE, RATE, Measures
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import FRONT_END
 from houghchip.model.recogniser.fast import measure

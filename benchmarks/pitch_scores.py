@@ -26,12 +26,12 @@ import houghchip as hc
 from houghchip.audio.live import blocks_of
 from houghchip.classify import augmentation as alter
 from houghchip.classify.data import Clip, audio_files
-from houghchip.classify.inference import tuning
-from houghchip.classify.inference.chip_model import ChipModel
-from houghchip.classify.inference.keys import KEYS
-from houghchip.classify.inference.transcription import FRAME_SECONDS, notes_in, shipped
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.surroundings import Surroundings
+from houghchip.classify.melody import tuning
+from houghchip.classify.melody.keys import KEYS
+from houghchip.classify.melody.transcription import FRAME_SECONDS, notes_in, shipped
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.training import conditions
+from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.edges import Floats
 from houghchip.model.fast import FastBackend
 from tools import shipping

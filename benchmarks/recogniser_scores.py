@@ -17,8 +17,8 @@ import houghchip as hc
 from houghchip.audio import Recording, Signal
 from houghchip.classify.data import Clip, Dataset
 from houghchip.classify.evaluation.detection import score_detection
-from houghchip.classify.inference.chip_model import ChipModel
-from houghchip.classify.recogniser.surroundings import RATE, Surroundings
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.training.surroundings import RATE, Surroundings
 from houghchip.model.fast import FastBackend
 from tools import shipping
 

@@ -22,7 +22,7 @@ from houghchip.classify.cutting.note import locate_note
 from houghchip.classify.cutting.sound import whole
 from houghchip.classify.cutting.stretches import require_length
 from houghchip.classify.data.clips import Clip
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
 
 Wave = NDArray[np.float32]
 

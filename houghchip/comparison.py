@@ -26,7 +26,7 @@ from houghchip.sim.rtl.cxxrtl import package_source
 from houghchip.workers import Workers
 
 if TYPE_CHECKING:
-    from houghchip.classify.inference.model import Model
+    from houghchip.classify.base.model import Model
 
 log = logging.getLogger("houghchip")
 

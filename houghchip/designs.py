@@ -1,6 +1,6 @@
 """Which parts of a trained model run on the chip, and which of them a board gets."""
 
-from houghchip.classify.inference.model import Model
+from houghchip.classify.base.model import Model
 from houghchip.hw.board.boardfile import Board, find_board
 from houghchip.model.design import Design
 from houghchip.model.errors import InputError

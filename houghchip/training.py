@@ -6,11 +6,11 @@ from typing import Any, Literal, overload
 
 from houghchip import store
 from houghchip.backends import open_backend
+from houghchip.classify.base.model import Model
 from houghchip.classify.data import Dataset, open_dataset
+from houghchip.classify.evaluation.experiment import Experiment, Scores
+from houghchip.classify.evaluation.options import Options
 from houghchip.classify.evaluation.scores import Evaluation
-from houghchip.classify.experiment import Experiment, Scores
-from houghchip.classify.experiment.options import Options
-from houghchip.classify.inference.model import Model
 from houghchip.hw.board.boardfile import BOARDS, find_board
 from houghchip.model.backend import Backend
 from houghchip.workers import Progress, Workers

@@ -153,8 +153,8 @@ def whistle_model(tmp_path_factory):
 
     A class scores by how far its band stands out from those an octave and a half to each side.
     """
-    from houghchip.classify.inference.chip_model import ChipModel, Timing
-    from houghchip.classify.inference.verdict import Thresholds
+    from houghchip.classify.base.verdict import Thresholds
+    from houghchip.classify.recogniser.model import ChipModel, Timing
     from houghchip.model.recogniser import FRONT_END, Layer, Recogniser, Rule
 
     bands, names = {"low": 6, "high": 12, "unsure": 9}, FRONT_END.feature_names

@@ -20,9 +20,9 @@ import soundfile
 
 import houghchip as hc
 from houghchip.classify.classifiers import classifier, network
-from houghchip.classify.experiment.options import Options
-from houghchip.classify.method.splits import DRAWN, default_split
-from houghchip.classify.recogniser import training
+from houghchip.classify.data.splits import DRAWN, default_split
+from houghchip.classify.evaluation.options import Options
+from houghchip.classify.training import trainer as training
 from houghchip.cli import main
 from tools import reference
 

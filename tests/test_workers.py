@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
-from houghchip.classify.corpus import BATCH
 from houghchip.classify.data import open_dataset
-from houghchip.classify.extraction import extract
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.data.corpus import BATCH
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.model.golden import GoldenBackend
 from houghchip.workers import Workers
 

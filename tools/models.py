@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import houghchip as hc
+from houghchip.classify.base.model import Model
 from houghchip.classify.data import Dataset
-from houghchip.classify.inference.model import Model
 from houghchip.classify.modelfile import SHIPPED, SUFFIX
 from tools import shipping
 

@@ -28,8 +28,8 @@ API = {
         *("open_backend", "model.backend:Backend"),
     ],
     "Naming sounds": [
-        *("load_model", "Model", "classify.inference.verdict:Verdict"),
-        *("classify.inference.model:Detected", "segment", "classify.inference.spans:Span"),
+        *("load_model", "Model", "classify.base.verdict:Verdict"),
+        *("classify.base.model:Detected", "segment", "classify.segment.spans:Span"),
         *("find_events", "classify.cutting.events:Cutting"),
     ],
     "Melodies": ["transcribe", "Note", "write_midi"],

@@ -15,7 +15,7 @@ from houghchip.model.edges import Edges, Floats
 from houghchip.model.errors import InputError, ToolError
 
 if TYPE_CHECKING:
-    from houghchip.classify.recipe import Recipe
+    from houghchip.classify.features.recipe import Recipe
 
 LONGEST_CLIP_SECONDS = 600
 

@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # which loads `optimize` only when it is used
 
+from houghchip.classify.classifiers.fitting import fit_method
+from houghchip.classify.classifiers.method import Method
 from houghchip.classify.classifiers.predictor import softmax
 from houghchip.classify.data import Clip
-from houghchip.classify.evaluation import judge_fold, over_folds
+from houghchip.classify.data.splits import Fold, dealt_folds, default_split, rotation
+from houghchip.classify.evaluation.clips import judge_fold, over_folds
 from houghchip.classify.evaluation.scores import Evaluation, FeatureEvaluation, Outcome
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method import Method
-from houghchip.classify.method.fitting import fit_method
-from houghchip.classify.method.splits import Fold, dealt_folds, default_split, rotation
+from houghchip.classify.features.table import FeatureTable
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.errors import InputError
 from houghchip.workers import Workers

@@ -12,16 +12,16 @@ from typing import Any, NamedTuple
 
 from houghchip.audio import AudioError, NothingToHear, Recording
 from houghchip.audio.live import blocks_of
-from houghchip.classify.corpus import workers_for
+from houghchip.classify.base.model import Detected, Model
+from houghchip.classify.base.trainer import AlarmRate, Trainer
 from houghchip.classify.data.clips import UNSURE, Clip
-from houghchip.classify.evaluation import over_folds
+from houghchip.classify.data.corpus import workers_for
+from houghchip.classify.data.splits import Fold, make_folds
+from houghchip.classify.evaluation.clips import over_folds
 from houghchip.classify.evaluation.soundscape import Laid, Soundscape
-from houghchip.classify.inference.chip_model import ChipModel
-from houghchip.classify.inference.model import Detected, Model
-from houghchip.classify.method.splits import Fold, make_folds
-from houghchip.classify.recogniser.alarms import unheard_alarms
-from houghchip.classify.recogniser.surroundings import RATE, Piece, Surroundings
-from houghchip.classify.trainer import AlarmRate, Trainer
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.training.alarms import unheard_alarms
+from houghchip.classify.training.surroundings import RATE, Piece, Surroundings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers, Samples
 from houghchip.model.errors import InputError

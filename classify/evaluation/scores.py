@@ -7,14 +7,14 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from houghchip.classify.calibration import FeatureTrainer
-from houghchip.classify.corpus import Corpus
+from houghchip.classify.base.trainer import Setup
+from houghchip.classify.classifiers.fitting import Mask, Selection
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.data.clips import UNSURE
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method import Method
-from houghchip.classify.method.fitting import Mask, Selection
-from houghchip.classify.method.splits import DRAWN
-from houghchip.classify.trainer import Setup
+from houghchip.classify.data.corpus import Corpus
+from houghchip.classify.data.splits import DRAWN
+from houghchip.classify.features.table import FeatureTable
 from houghchip.model.edges import Floats, Integers
 
 C = TypeVar("C", bound=Corpus)

@@ -12,8 +12,8 @@ from houghchip.audio import AudioError, NothingToHear, quantise
 from houghchip.classify.augmentation import Wave
 from houghchip.classify.cutting.stretches import SILENCE
 from houghchip.classify.data import Clip
-from houghchip.classify.inference.chip_model import whole_sound
-from houghchip.classify.recogniser.surroundings import RATE, Piece, Surroundings, pieces_of
+from houghchip.classify.recogniser.model import whole_sound
+from houghchip.classify.training.surroundings import RATE, Piece, Surroundings, pieces_of
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
 

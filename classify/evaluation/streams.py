@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from houghchip.audio import Signal
-from houghchip.classify.calibration import FeatureTrainer
-from houghchip.classify.corpus import workers_for
+from houghchip.classify.classifiers.fitting import fit_method
+from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.cutting.frames import FRAMES_A_SECOND, RATE, SEGMENT_FRAME
-from houghchip.classify.evaluation import over_folds
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.inference.rules import RULES, join_frames
-from houghchip.classify.method.fitting import fit_method
-from houghchip.classify.method.splits import Fold, rotation
+from houghchip.classify.data.corpus import workers_for
+from houghchip.classify.data.splits import Fold, rotation
+from houghchip.classify.evaluation.clips import over_folds
+from houghchip.classify.features.table import FeatureTable
+from houghchip.classify.segment.rules import RULES, join_frames
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError

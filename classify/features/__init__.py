@@ -11,7 +11,7 @@ from houghchip.model.errors import InputError
 
 if TYPE_CHECKING:
     from houghchip.classify.cutting.sound import Sound
-    from houghchip.classify.recipe import Recipe
+    from houghchip.classify.features.recipe import Recipe
 
 Settings = Mapping[str, float | str]
 

@@ -30,7 +30,7 @@ from houghchip.model.bank.golden import features
 from houghchip.model.edges import Floats
 
 if TYPE_CHECKING:
-    from houghchip.classify.recipe import Recipe
+    from houghchip.classify.features.recipe import Recipe
 
 LATER_ONSET_SECONDS = 0.15  # by which the bank's trigger may follow the host's onset
 FEWEST_FRAMES = 3

@@ -16,7 +16,7 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Floats
 
 if TYPE_CHECKING:
-    from houghchip.classify.recipe import Recipe
+    from houghchip.classify.features.recipe import Recipe
 
 FEWEST_EDGES = 6
 PITCH = "log_pitch"

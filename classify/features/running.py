@@ -27,7 +27,7 @@ from houghchip.model.backend import Backend
 from houghchip.model.edges import Floats
 
 if TYPE_CHECKING:
-    from houghchip.classify.recipe import Recipe
+    from houghchip.classify.features.recipe import Recipe
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 20, 147  # samples: 400 to 54 Hz
 

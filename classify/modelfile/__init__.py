@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import ValidationError
 
-from houghchip.classify.inference.model import Model
+from houghchip.classify.base.model import Model
 from houghchip.classify.modelfile import format1, format2
 from houghchip.classify.modelfile.archive import Reader, Writer, without_optional
 from houghchip.model.errors import InputError

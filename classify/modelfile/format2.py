@@ -10,18 +10,18 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.verdict import Probability, Thresholds, Weight
 from houghchip.classify.classifiers import classifier
+from houghchip.classify.classifiers.model import FeatureModel
+from houghchip.classify.classifiers.pipeline import Pipeline, Scaling
 from houghchip.classify.classifiers.svm import SupportVectors
 from houghchip.classify.data.clips import UNSURE, Unit
-from houghchip.classify.inference.chip_model import Calibration, ChipModel, Timing
-from houghchip.classify.inference.feature_model import FeatureModel
-from houghchip.classify.inference.model import Model
-from houghchip.classify.inference.rules import FrameRule
-from houghchip.classify.inference.verdict import Probability, Thresholds, Weight
-from houghchip.classify.method.pipeline import Pipeline, Scaling
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.modelfile.archive import Reader
 from houghchip.classify.modelfile.format1 import TRIGGERED, IntegerNetwork
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.recogniser.model import Calibration, ChipModel, Timing
+from houghchip.classify.segment.rules import FrameRule
 from houghchip.model.bank import BANK, BankConfig
 from houghchip.model.config import ChipConfig
 from houghchip.model.recogniser import FrontEnd, Layer, Recogniser, Rule

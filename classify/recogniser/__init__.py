@@ -1,1 +1,1 @@
-"""Trains the always-on recogniser: takes, scenes, a network, its integers and its threshold."""
+"""The model for the chip, which listens all the time."""

@@ -12,11 +12,11 @@ import numpy as np
 from houghchip.audio import AudioError, NothingToHear
 from houghchip.classify.classifiers import Labels
 from houghchip.classify.classifiers.estimators import LVQ
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.pipeline import standardise
 from houghchip.classify.data import Clip
 from houghchip.classify.evaluation.scores import Evaluation, FeatureEvaluation
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method import Method
-from houghchip.classify.method.pipeline import standardise
+from houghchip.classify.features.table import FeatureTable
 from houghchip.classify.studies.plan import Plan, scored
 from houghchip.model.edges import Floats
 

@@ -11,11 +11,7 @@ from itertools import product
 from joblib import cpu_count
 
 from houghchip.classify.classifiers import classifier
-from houghchip.classify.evaluation import judge_fold, over_folds
-from houghchip.classify.evaluation.scores import Evaluation, FeatureEvaluation, Outcome
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method import Method
-from houghchip.classify.method.fitting import (
+from houghchip.classify.classifiers.fitting import (
     FOLDS,
     SELECTION_FOLDS,
     Selection,
@@ -24,7 +20,11 @@ from houghchip.classify.method.fitting import (
     select_features,
     training_set_of,
 )
-from houghchip.classify.method.splits import Fold, groups_of, make_folds
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.data.splits import Fold, groups_of, make_folds
+from houghchip.classify.evaluation.clips import judge_fold, over_folds
+from houghchip.classify.evaluation.scores import Evaluation, FeatureEvaluation, Outcome
+from houghchip.classify.features.table import FeatureTable
 from houghchip.classify.studies.plan import Plan, scored
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from houghchip.classify.evaluation import evaluate
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.evaluation.clips import evaluate
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.scores import Evaluation, FeatureEvaluation
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method import Method
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
+from houghchip.classify.features.table import FeatureTable
 from houghchip.model.errors import InputError
 
 REPEATS, FULL_REPEATS = 5, 100

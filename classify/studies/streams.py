@@ -1,8 +1,8 @@
 """The study of speech and music, on streams joined from the clips."""
 
-from houghchip.classify.calibration import FeatureTrainer
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.evaluation.streams import StreamScores, score_streams
-from houghchip.classify.method import Method
 from houghchip.classify.studies.plan import Plan
 from houghchip.model.errors import InputError
 

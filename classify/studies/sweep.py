@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.scores import FeatureEvaluation
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.studies.plan import Plan, scored
 from houghchip.model.errors import InputError
 

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
-from houghchip.classify.inference.keys import key_name
-from houghchip.classify.inference.transcription import Note
+from houghchip.classify.melody.keys import key_name
+from houghchip.classify.melody.transcription import Note
 from houghchip.report.plots import COLOURS, WIDTH, Waveform, panels
 
 #: A line holds at most so many seconds, until there are MOST_LINES. Then the lines hold more.

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter, ScalarFormatter
 
+from houghchip.classify.base.trainer import duration
 from houghchip.classify.evaluation.detection import DetectionScores
 from houghchip.classify.studies.sweep import Point
-from houghchip.classify.trainer import duration
 from houghchip.model.errors import InputError
 from houghchip.report.plots import curves, panels
 

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.trainer import duration
+from houghchip.classify.data.splits import DESCRIPTIONS
 from houghchip.classify.evaluation.detection import DetectionScores
+from houghchip.classify.evaluation.experiment import Scores
 from houghchip.classify.evaluation.scores import Evaluation
 from houghchip.classify.evaluation.streams import LAYOUTS, StreamScores
-from houghchip.classify.experiment import Scores
-from houghchip.classify.inference.model import Model
-from houghchip.classify.method.splits import DESCRIPTIONS
-from houghchip.classify.trainer import duration
 
 
 def describe_training(model: Model) -> str:

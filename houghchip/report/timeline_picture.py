@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from houghchip.classify.inference.model import Detected
-from houghchip.classify.inference.rules import Decisions
-from houghchip.classify.inference.spans import Span
+from houghchip.classify.base.model import Detected
+from houghchip.classify.segment.rules import Decisions
+from houghchip.classify.segment.spans import Span
 from houghchip.model.edges import Floats
 from houghchip.report.plots import COLOURS, Peaks, Waveform, panels
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from houghchip.classify.data import Clip
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
+from houghchip.classify.features.table import FeatureTable
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ import zipfile
 import pytest
 
 import houghchip as hc
-from houghchip.classify.calibration import train_model
-from houghchip.classify.extraction import extract
-from houghchip.classify.method import Method
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.trainer import train_model
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 
 HEIGHTS = [k / 32 for k in range(1, 25)]
 LISTED = ",".join(map(str, HEIGHTS))

@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import houghchip as hc
 from houghchip.audio.decoding import Block
-from houghchip.classify.inference.midi_file import PROGRAMS
+from houghchip.classify.melody.midi_file import PROGRAMS
 from houghchip.cli import main
 from houghchip.report.piano_roll import MOST_LINES, piano_roll
 from houghchip.report.plots import Waveform, render

@@ -15,7 +15,7 @@ from houghchip.audio import Recording
 from houghchip.audio.pitch import estimate_pitch
 from houghchip.classify.augmentation import Wave, amplitude_of, at_peak
 from houghchip.classify.data.clips import Clip, midi_to_hz
-from houghchip.classify.inference.keys import KEYS
+from houghchip.classify.melody.keys import KEYS
 from houghchip.model.edges import Floats
 from tools.pitch.melodies import Melody, lengths, log_uniform, ramp, tune, vibrato, wander
 from tools.soundfont import RATE, render

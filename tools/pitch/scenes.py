@@ -12,8 +12,8 @@ from houghchip.audio import Recording
 from houghchip.classify import augmentation as alter
 from houghchip.classify.augmentation import Wave
 from houghchip.classify.data import audio_files
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.surroundings import Surroundings
+from houghchip.classify.training import conditions
+from houghchip.classify.training.surroundings import Surroundings
 from tools import shipping
 from tools.pitch.instruments import Instrument, font_notes, made_up_instrument, played, sampled
 from tools.pitch.melodies import Melody, log_uniform

@@ -11,16 +11,16 @@ import numpy as np
 import optax
 from numpy.random import Generator
 
-from houghchip.classify.inference.chip_model import ChipModel, Timing
-from houghchip.classify.inference.keys import KEYS, key_name
-from houghchip.classify.inference.note_decoding import ONSET_DELAY
-from houghchip.classify.inference.verdict import Thresholds
+from houghchip.classify.base.verdict import Thresholds
+from houghchip.classify.melody.keys import KEYS, key_name
+from houghchip.classify.melody.note_decoding import ONSET_DELAY
 from houghchip.classify.modelfile import SHIPPED
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.conditions import FRAME_RATE, Measures
-from houghchip.classify.recogniser.network import Array, Learner
-from houghchip.classify.recogniser.quantise import FloatLayer, Weights, folded, quantise
-from houghchip.classify.recogniser.shape import Shape
+from houghchip.classify.recogniser.model import ChipModel, Timing
+from houghchip.classify.training import conditions
+from houghchip.classify.training.conditions import FRAME_RATE, Measures
+from houghchip.classify.training.network import Array, Learner
+from houghchip.classify.training.quantise import FloatLayer, Weights, folded, quantise
+from houghchip.classify.training.shape import Shape
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.recogniser import FRONT_END, Recogniser, Rule
 from houghchip.model.recogniser.golden import features

@@ -8,11 +8,11 @@ import numpy as np
 import soundfile
 
 from houghchip.classify import augmentation as alter
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.background import FILE, SPEECH, Background, Part
-from houghchip.classify.recogniser.conditions import PEAK, PRECISION
-from houghchip.classify.recogniser.surroundings import Surroundings
-from houghchip.classify.recogniser.takes import SEMITONES
+from houghchip.classify.training import conditions
+from houghchip.classify.training.background import FILE, SPEECH, Background, Part
+from houghchip.classify.training.conditions import PEAK, PRECISION
+from houghchip.classify.training.surroundings import Surroundings
+from houghchip.classify.training.takes import SEMITONES
 from tools import shipping
 from tools.pretraining import UNHEARD, is_speech
 

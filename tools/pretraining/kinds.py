@@ -12,16 +12,16 @@ import numpy as np
 import soundfile
 from scipy.ndimage import maximum_filter1d
 
-from houghchip.classify.inference.chip_model import ChipModel, Timing
-from houghchip.classify.inference.verdict import Thresholds
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.background import SPEECH, Part, shipped_background
-from houghchip.classify.recogniser.network import Learner
-from houghchip.classify.recogniser.quantise import FloatLayer, folded, quantise
-from houghchip.classify.recogniser.shape import HEAD, TOP_WIDTH, TRUNK, WIDTH, Shape
-from houghchip.classify.recogniser.start import KINDS_FILE, pretrained
-from houghchip.classify.recogniser.surroundings import Surroundings
-from houghchip.classify.recogniser.threshold import rule_for
+from houghchip.classify.base.verdict import Thresholds
+from houghchip.classify.recogniser.model import ChipModel, Timing
+from houghchip.classify.training import conditions
+from houghchip.classify.training.background import SPEECH, Part, shipped_background
+from houghchip.classify.training.network import Learner
+from houghchip.classify.training.quantise import FloatLayer, folded, quantise
+from houghchip.classify.training.shape import HEAD, TOP_WIDTH, TRUNK, WIDTH, Shape
+from houghchip.classify.training.start import KINDS_FILE, pretrained
+from houghchip.classify.training.surroundings import Surroundings
+from houghchip.classify.training.threshold import rule_for
 from houghchip.model.recogniser import FRONT_END, Recogniser
 from tools import shipping
 from tools.pretraining import taught

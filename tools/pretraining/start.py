@@ -12,12 +12,12 @@ import numpy as np
 import soundfile
 
 from houghchip.classify import augmentation as alter
-from houghchip.classify.recogniser import conditions
-from houghchip.classify.recogniser.conditions import RATE
-from houghchip.classify.recogniser.network import Learner
-from houghchip.classify.recogniser.shape import TRUNK, WIDTH, Shape
-from houghchip.classify.recogniser.start import SPEECH_BANDS, START_FILE
-from houghchip.classify.recogniser.surroundings import Surroundings
+from houghchip.classify.training import conditions
+from houghchip.classify.training.conditions import RATE
+from houghchip.classify.training.network import Learner
+from houghchip.classify.training.shape import TRUNK, WIDTH, Shape
+from houghchip.classify.training.start import SPEECH_BANDS, START_FILE
+from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.recogniser import FRAME
 from tools import shipping
 from tools.pretraining import TEACHER_RATE, is_speech, taught

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from houghchip.classify.data import write_manifest
+from houghchip.classify.data.splits import DESCRIPTIONS
 from houghchip.classify.data.tables import write_rows
 from houghchip.classify.evaluation.audit import RULES, Audit, Criteria, audit
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.method.splits import DESCRIPTIONS
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.cli.datasets.options import JSON, METHOD, dataset_command
 from houghchip.cli.outputs import MANIFEST_FILE
 

@@ -5,9 +5,9 @@ import click
 
 from houghchip.classify.data.tables import save_rows
 from houghchip.classify.evaluation.detection import DetectionScores
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.scores import PREDICTION_COLUMNS, Evaluation
 from houghchip.classify.evaluation.streams import StreamScores
-from houghchip.classify.experiment import Experiment
 from houghchip.cli.common import refuse_given
 from houghchip.cli.datasets.options import JSON, REPEATS, TRAINING, dataset_command
 from houghchip.cli.outputs import PICTURE_FILE, PREDICTIONS_FILE

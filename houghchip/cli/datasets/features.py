@@ -6,8 +6,8 @@ import click
 import numpy as np
 
 from houghchip.classify.data.tables import save_rows, write_rows
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.extraction.table import FeatureTable
+from houghchip.classify.evaluation.experiment import Experiment
+from houghchip.classify.features.table import FeatureTable
 from houghchip.cli.datasets.options import dataset_command
 from houghchip.cli.outputs import FEATURES_FILE
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from houghchip.classify.experiment import Experiment
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.studies.clips import study_clips
 from houghchip.classify.studies.notes import study_notes
 from houghchip.classify.studies.plan import Plan

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from houghchip.classify.data.tables import write_rows
-from houghchip.classify.experiment import Experiment
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.studies.sweep import AXES, LENGTHS, point_of, sweep
 from houghchip.cli.common import Decorator
 from houghchip.cli.datasets.options import METHOD, REPEATS, SPLIT, dataset_command

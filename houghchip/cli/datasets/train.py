@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from houghchip.classify.experiment import Experiment
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.cli.datasets.options import TRAINING, dataset_command
 from houghchip.cli.outputs import MODEL_FILE
 from houghchip.report.scores import describe_training

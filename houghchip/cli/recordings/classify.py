@@ -5,12 +5,12 @@ from typing import Any
 import click
 
 from houghchip.audio import AudioError, NothingToHear, Recording
-from houghchip.classify.inference import edgefile
-from houghchip.classify.inference.keys import KEYS, key_name
-from houghchip.classify.inference.midi_file import PROGRAMS
-from houghchip.classify.inference.model import Detected, Model
-from houghchip.classify.inference.transcription import pitch_of
-from houghchip.classify.inference.verdict import Verdict
+from houghchip.classify.base.model import Detected, Model
+from houghchip.classify.base.verdict import Verdict
+from houghchip.classify.classifiers import edgefile
+from houghchip.classify.melody.keys import KEYS, key_name
+from houghchip.classify.melody.midi_file import PROGRAMS
+from houghchip.classify.melody.transcription import pitch_of
 from houghchip.classify.modelfile import load_model
 from houghchip.cli.common import backend_options, for_each_file, model_option
 from houghchip.model.backend import Backend

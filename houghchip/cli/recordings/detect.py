@@ -12,9 +12,9 @@ import click
 
 from houghchip.audio.decoding import Block, piped_blocks
 from houghchip.audio.live import blocks_of
-from houghchip.classify.inference.model import Detected, Source, When, chosen
-from houghchip.classify.inference.spans import Span
+from houghchip.classify.base.model import Detected, Source, When, chosen
 from houghchip.classify.modelfile import load_model
+from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import backend_options, detection_options, for_each_file, print_line
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend

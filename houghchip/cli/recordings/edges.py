@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording, quantise
-from houghchip.classify.inference.edgefile import window_facts, write_edges
+from houghchip.classify.classifiers.edgefile import window_facts, write_edges
 from houghchip.classify.modelfile import load_model
 from houghchip.cli.common import (
     ARRAY_NAMES,

@@ -9,8 +9,8 @@ from houghchip.classify.cutting.event_files import cut_dataset, save_event
 from houghchip.classify.cutting.events import Cutting, find_events
 from houghchip.classify.cutting.stretches import cut_out
 from houghchip.classify.data import open_dataset
-from houghchip.classify.inference.spans import Span
 from houghchip.classify.modelfile import load_model
+from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import for_each_file, refuse_given
 from houghchip.cli.outputs import OUTPUT_FOLDER
 

@@ -8,7 +8,7 @@ import click
 
 from houghchip.audio.decoding import Block
 from houghchip.audio.microphone import open_microphone
-from houghchip.classify.inference.model import When
+from houghchip.classify.base.model import When
 from houghchip.classify.modelfile import load_model
 from houghchip.cli.common import detection_options, refuse_given
 from houghchip.cli.recordings.detect import JSON_OPTION, WHEN_OPTION, line_of, until_interrupted

@@ -9,7 +9,7 @@ from houghchip.audio import Recording
 from houghchip.classify.cutting.sound import require_pitch
 from houghchip.classify.data import Unit
 from houghchip.classify.data.tables import write_rows
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.studies.clusters import COLUMNS, find_clusters
 from houghchip.cli.common import (
     ARRAY_NAMES,

@@ -4,9 +4,9 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording
-from houghchip.classify.inference.rules import RULES, RuleName
-from houghchip.classify.inference.spans import segment
 from houghchip.classify.modelfile import load_model
+from houghchip.classify.segment.rules import RULES, RuleName
+from houghchip.classify.segment.spans import segment
 from houghchip.cli.common import backend_options, for_each_file, model_option, print_line
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend

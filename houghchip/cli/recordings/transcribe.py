@@ -3,8 +3,8 @@ from pathlib import Path
 
 import click
 
-from houghchip.classify.inference.midi_file import write_midi
-from houghchip.classify.inference.transcription import Note, transcribe
+from houghchip.classify.melody.midi_file import write_midi
+from houghchip.classify.melody.transcription import Note, transcribe
 from houghchip.cli.common import backend_options, for_each_file, print_line
 from houghchip.cli.outputs import MIDI_FILE, PICTURE_FILE
 from houghchip.cli.recordings.detect import FILES_ARGUMENT, PCM_OPTION, opened

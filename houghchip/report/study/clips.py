@@ -5,9 +5,9 @@ from collections import defaultdict
 
 import numpy as np
 
+from houghchip.classify.data.splits import DESCRIPTIONS
 from houghchip.classify.evaluation.scores import FeatureEvaluation, scores_of
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method.splits import DESCRIPTIONS
+from houghchip.classify.features.table import FeatureTable
 from houghchip.classify.studies.clips import ClipStudy
 from houghchip.model.edges import Floats, Integers
 from houghchip.report import plots

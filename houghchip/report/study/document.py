@@ -21,9 +21,9 @@ from matplotlib.figure import Figure
 
 from houghchip import store
 from houghchip.classify.data.tables import save_rows
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.scores import SKIPPED, FeatureEvaluation
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.extraction.table import FeatureTable
+from houghchip.classify.features.table import FeatureTable
 from houghchip.report.plots import heat_map, panels, render
 
 PAGE = "report.html"

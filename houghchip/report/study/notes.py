@@ -5,9 +5,9 @@ from collections import defaultdict
 import numpy as np
 from matplotlib.ticker import MaxNLocator, ScalarFormatter
 
+from houghchip.classify.data.splits import DESCRIPTIONS
 from houghchip.classify.evaluation.scores import FeatureEvaluation
-from houghchip.classify.extraction.table import FeatureTable
-from houghchip.classify.method.splits import DESCRIPTIONS
+from houghchip.classify.features.table import FeatureTable
 from houghchip.classify.studies.notes import NoteStudy, Protocol, Study
 from houghchip.report import plots
 from houghchip.report.study.document import Report, add_confusion, add_files

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from houghchip.classify.data import open_dataset, write_manifest
-from houghchip.classify.method.splits import default_split, make_folds
+from houghchip.classify.data.splits import default_split, make_folds
 from houghchip.model.errors import InputError
 
 

@@ -9,8 +9,8 @@ import pytest
 from houghchip import open_dataset
 from houghchip.classify.evaluation import audit as auditing
 from houghchip.classify.evaluation.audit import Criteria, audit
-from houghchip.classify.extraction import extract
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.workers import Workers
 
 OPTIONS = ("--features", "mfcc275", "--unit", "clip", "--jobs", 1)

@@ -8,15 +8,15 @@ import pytest
 import soundfile
 
 import houghchip as hc
+from houghchip.classify.base.model import Detected
+from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.data import Clip
 from houghchip.classify.evaluation import detection
 from houghchip.classify.evaluation.detection import score_detection, tally
+from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.soundscape import Laid, Soundscape, active_power
-from houghchip.classify.experiment import Experiment
-from houghchip.classify.inference.model import Detected
-from houghchip.classify.recogniser.surroundings import RATE, Surroundings
-from houghchip.classify.recogniser.training import RecogniserTrainer
-from houghchip.classify.trainer import AlarmRate
+from houghchip.classify.training.surroundings import RATE, Surroundings
+from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.report.scores import describe
 
 

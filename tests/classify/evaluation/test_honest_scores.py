@@ -5,20 +5,20 @@ import numpy as np
 import pytest
 
 import houghchip as hc
-from houghchip.classify.calibration import train_model
-from houghchip.classify.calibration.confidence import fit_temperature
+from houghchip.classify.base.confidence import fit_temperature
+from houghchip.classify.base.verdict import Thresholds
 from houghchip.classify.classifiers import classifier, gaussian
-from houghchip.classify.evaluation import evaluate
-from houghchip.classify.evaluation.scores import scores_of
-from houghchip.classify.inference.verdict import Thresholds
-from houghchip.classify.method import Method
-from houghchip.classify.method.fitting import (
+from houghchip.classify.classifiers.fitting import (
     fit_method,
     losses_from_dropping,
     select_forward,
     training_set_of,
 )
-from houghchip.classify.method.splits import default_split, groups_of, make_folds
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.trainer import train_model
+from houghchip.classify.data.splits import default_split, groups_of, make_folds
+from houghchip.classify.evaluation.clips import evaluate
+from houghchip.classify.evaluation.scores import scores_of
 from houghchip.model.errors import InputError
 
 
@@ -182,7 +182,7 @@ def test_evaluation_says_how_often_a_model_would_be_unsure(make_table, monkeypat
 
     assert summary(1)["unsure"] == 0
     doubting = lambda *_: Thresholds(0.5, 0, 0)  # noqa: E731
-    monkeypatch.setattr("houghchip.classify.evaluation.thresholds_for", doubting)
+    monkeypatch.setattr("houghchip.classify.evaluation.clips.thresholds_for", doubting)
     clear, mixed, chance = map(summary, (9, 1.5, 0))
     assert clear["unsure"] == 0 < mixed["unsure"] < 0.9 < chance["unsure"]
     assert mixed["accuracy_when_sure"] > mixed["accuracy"]

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import houghchip as hc
-from houghchip.classify.recogniser.surroundings import Surroundings
+from houghchip.classify.training.surroundings import Surroundings
 
 RATE = 44100
 

@@ -8,7 +8,7 @@ import soundfile
 import soxr
 
 import houghchip as hc
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.recipe import Recipe
 from houghchip.model.fast import FastBackend
 
 RATE = 44100

@@ -9,9 +9,9 @@ from houghchip.audio import NothingToHear
 from houghchip.classify.cutting.sound import clean, noise_sample
 from houghchip.classify.cutting.stretches import sounding
 from houghchip.classify.data import open_dataset
-from houghchip.classify.evaluation import evaluate
-from houghchip.classify.extraction import extract
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.evaluation.clips import evaluate
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.model.errors import ToolError
 from houghchip.workers import Workers
 

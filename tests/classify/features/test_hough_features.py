@@ -13,8 +13,8 @@ from sklearn.preprocessing import StandardScaler
 import houghchip as hc
 from houghchip.audio import NothingToHear
 from houghchip.classify.features.hough import NAMES, characteristics, occupancy
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.statistics import describe, kendall_tau_a
-from houghchip.classify.recipe import Recipe
 from houghchip.classify.studies.clusters import OUTLIER, find_clusters
 from houghchip.model.errors import InputError
 

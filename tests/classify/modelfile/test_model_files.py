@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 import houghchip as hc
-from houghchip.classify.calibration import train_model
-from houghchip.classify.extraction import extract
-from houghchip.classify.inference.chip_model import Calibration
-from houghchip.classify.method import Method
+from houghchip.classify.classifiers.method import Method
+from houghchip.classify.classifiers.trainer import train_model
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.modelfile import save_model
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.recogniser.model import Calibration
 from houghchip.model.errors import InputError
 
 MEANS, OFFSETS = "3.npy", "5.npy"  # of an RDA, after the scaling's three arrays

@@ -3,8 +3,8 @@ import csv
 import numpy as np
 
 from houghchip import open_dataset
-from houghchip.classify.extraction import extract
-from houghchip.classify.recipe import Recipe
+from houghchip.classify.features.extraction import extract
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.studies.clips import explained_variance
 from houghchip.workers import Workers
 

@@ -1,0 +1,1 @@
+"""Melodies: notes, their tuning and their instrument, and MIDI files."""

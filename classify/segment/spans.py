@@ -1,0 +1,74 @@
+"""Labels all of a recording over time, with a model of frames."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from houghchip.audio.recording import Audio, as_recording
+from houghchip.classify.base.model import Model
+from houghchip.classify.segment.rules import Decisions, RuleName
+from houghchip.model.backend import Backend
+from houghchip.model.fast import FastBackend
+
+
+class Span(NamedTuple):
+    """A labelled stretch of a recording. As text, it is a line of an Audacity label file.
+
+    Attributes
+    ----------
+    start, end : float
+        In seconds from the start of the recording.
+    label : str
+        One of the model's labels, or "silence".
+    """
+
+    start: float
+    end: float
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.start:.3f}\t{self.end:.3f}\t{' '.join(self.label.split())}"
+
+
+def segment(
+    recording: Audio,
+    model: Model,
+    backend: Backend | None = None,
+    *,
+    rule: RuleName | None = None,
+    hold: float | None = None,
+    rate: float | None = None,
+    watch: Callable[[Decisions], object] = lambda _: None,
+) -> Iterator[Span]:
+    """Label a recording over time, in flat memory.
+
+    Parameters
+    ----------
+    recording : path, Recording or array
+        The sound.
+    model : Model
+        A model of frames, such as `load_model("speech_music")`.
+    backend : Backend, optional
+        What runs the chip, if the model's features use it.
+    rule : "plain", "akp" or "cmap", optional
+        How earlier frames count. The default is conditional MAP, if the model has two classes.
+    hold : float, optional
+        Seconds by which a class must lead to take over. The default is the model's own, and with
+        0 every frame keeps its own class.
+    rate : float, optional
+        The samples a second of an array.
+    watch : callable, optional
+        Is given the decisions and probabilities of all frames as they pass.
+
+    Yields
+    ------
+    Span
+        `(start, end, label)`, in seconds, as each becomes final. They cover the recording.
+
+    Raises
+    ------
+    ValueError
+        If the recording cannot be read or judged, or the model cannot follow the rule.
+    """
+    model.require_applicable(backend := backend or FastBackend())
+    for span in model.segments(as_recording(recording, rate), backend, rule, hold, watch):
+        yield Span(*span[:3])

@@ -1,0 +1,1 @@
+"""The one pipeline that trains every network for the chip."""
