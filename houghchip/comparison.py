@@ -19,7 +19,8 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design, DesignKind
 from houghchip.model.edges import as_samples
 from houghchip.model.errors import InputError
-from houghchip.sim.check import Comparison, Source, Stretch, compare_stream
+from houghchip.sim.check.comparison import Comparison, compare_stream
+from houghchip.sim.check.stretch import Source, Stretch
 from houghchip.sim.check.waveform import write_waveform
 from houghchip.sim.rtl.backend import RtlBackend
 from houghchip.sim.rtl.cxxrtl import package_source

@@ -39,6 +39,16 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
+def ihp():
+    """The standard cells and SRAM macros of IHP's process."""
+    from houghchip.hw.asic.liberty import read_library
+
+    if not os.environ.get("HOUGHCHIP_CELLS"):
+        pytest.skip("HOUGHCHIP_CELLS does not name a folder of IHP's Liberty files")
+    return read_library([Path(os.environ["HOUGHCHIP_CELLS"])])
+
+
+@pytest.fixture(scope="session")
 def demo_notes():
     """The bundled notes; each is named after its instrument."""
     notes = sorted((Path(houghchip.__file__).parent / "demo").glob("*.flac"))

@@ -11,7 +11,7 @@ from houghchip.audio import Recording
 from houghchip.classify.data import audio_files
 from houghchip.classify.modelfile import load_model
 from houghchip.model.edges import Samples
-from houghchip.sim.check import compare_stream
+from houghchip.sim.check.comparison import compare_stream
 from houghchip.sim.rtl.backend import RtlBackend
 
 

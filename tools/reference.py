@@ -24,7 +24,7 @@ NOTICE = """\
 API = {
     "Recordings": ["load", "Recording"],
     "Edges and back ends": [
-        *("ChipConfig", "detect_edges", "Edges", "compare", "sim.check:Comparison"),
+        *("ChipConfig", "detect_edges", "Edges", "compare", "sim.check.comparison:Comparison"),
         *("open_backend", "model.backend:Backend"),
     ],
     "Naming sounds": [

@@ -12,7 +12,7 @@ COLOURS = {"clock": "#e69f00", "logic": "#0072b2", "memory": "#009e73"}
 
 
 def draw(report: Mapping[str, Any], title: str) -> Figure:
-    """Draw what `houghchip.sim.asic.estimate` returned, with the hungriest stage on top."""
+    """Draw the report of `houghchip.sim.gates.estimate`, with the hungriest stage on top."""
     stages = dict(sorted(report["stages"].items(), key=lambda stage: stage[1]["microwatts"]))
     columns = {
         "area_mm2": ("Area", "mm²"),

@@ -14,7 +14,7 @@ from houghchip.model.config import FULL_SCALE, ChipConfig
 from houghchip.model.edges import Edges, Samples
 from houghchip.model.level import levelled
 from houghchip.report.plots import Peaks, panels
-from houghchip.sim.check import excerpt
+from houghchip.sim.check.stretch import excerpt
 
 WAVE, EDGE = "#44546a", "#e4572e"
 OUTLINE_POINTS = 400

@@ -12,7 +12,6 @@ from houghchip.hw.bank.counters import Counters
 from houghchip.hw.bank.filters import Filters
 from houghchip.hw.bank.gains import Gains
 from houghchip.hw.bank.windows import Tiles, Triggered
-from houghchip.hw.board.families import ECP5
 from houghchip.hw.cores.interface import SAMPLE
 from houghchip.hw.records import EDGE_BITS, VALUE_BITS, Kind
 from houghchip.hw.signals import named
@@ -35,7 +34,7 @@ class BankCore(wiring.Component):
     `lanes` is the number of multipliers in the filters: it changes the speed, not the records.
     """
 
-    def __init__(self, config: BankConfig, lanes: int = ECP5.lanes) -> None:
+    def __init__(self, config: BankConfig, lanes: int) -> None:
         self.config = config
         self._windows = windows = (Triggered if config.trigger else Tiles)(config)
         self._parts = Filters(config, lanes), Gains(config), SharedArray(config), Counters(config)

@@ -154,9 +154,10 @@ def _c_string(text: str) -> str:
     return f'"{escaped.decode()}"'
 
 
-def render(template: str, given: Mapping[str, Any]) -> str:
+def render(template: str, given: Mapping[str, Any], package: str = "houghchip.hw.flow") -> str:
+    """Fill in a file of the folder `templates` of `package`."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("houghchip.hw.flow"),
+        loader=jinja2.PackageLoader(package),
         undefined=jinja2.StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,

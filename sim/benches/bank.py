@@ -23,7 +23,7 @@ from houghchip.sim.benches.streams import (
     never,
     sample_words,
 )
-from houghchip.sim.check import compare_results
+from houghchip.sim.check.comparison import compare_results
 from houghchip.sim.records import read_notes
 
 BANK = settings()["bank"]

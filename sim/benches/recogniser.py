@@ -35,7 +35,7 @@ from houghchip.sim.benches.streams import (
     now,
     sample_words,
 )
-from houghchip.sim.check import compare_records
+from houghchip.sim.check.comparison import compare_records
 
 NETWORK = vectors.tiny_recogniser(BENCH_FRONT_END)
 #: Class 0 opens and is clipped, then gives way to class 1 at once, which the end closes.

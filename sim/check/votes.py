@@ -13,7 +13,7 @@ from houghchip.model.config import FULL_SCALE, ChipConfig
 from houghchip.model.edges import Edges, Integers, Samples
 from houghchip.model.errors import InputError
 from houghchip.model.level import amplify, levelled
-from houghchip.sim.check import Source, excerpt
+from houghchip.sim.check.stretch import Source, excerpt
 from houghchip.sim.rtl import probe
 from houghchip.sim.rtl.backend import RtlBackend
 

@@ -9,7 +9,8 @@ from houghchip.model.design import Design
 from houghchip.model.errors import InputError
 from houghchip.model.golden import GoldenBackend
 from houghchip.model.recogniser import Recogniser
-from houghchip.sim.check import Comparison, Source, Stretch
+from houghchip.sim.check.comparison import Comparison
+from houghchip.sim.check.stretch import Source, Stretch
 from houghchip.sim.rtl import probe
 from houghchip.sim.rtl.backend import RtlBackend
 

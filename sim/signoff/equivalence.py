@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from houghchip.model.errors import ToolError
-from houghchip.sim.signoff.gates import MEANINGFUL_WHEN, SELECT, Graph
+from houghchip.sim.gates.simulator import MEANINGFUL_WHEN, SELECT, Graph
 
 #: The input that lets a script hold a register's bits at 1. It is no part of the core.
 FORCE = "force"

@@ -17,8 +17,8 @@ from amaranth.lib import wiring
 from houghchip.hw.convert import to_rtlil
 from houghchip.hw.cores import Flat
 from houghchip.hw.flow import toolchain
+from houghchip.sim.gates.simulator import SELECT, Gates, Script, read_graph
 from houghchip.sim.signoff.equivalence import FORCE, is_equivalent
-from houghchip.sim.signoff.gates import SELECT, Gates, Script, read_graph
 
 # To single gates, ROMs included. The RAMs become ports, and the simulator plays their part.
 # `mutate` loses a flip-flop's initial value, so `zinit` first makes each of them 0.

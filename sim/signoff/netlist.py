@@ -24,10 +24,10 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.golden import find_edges
+from houghchip.sim.gates.simulator import Gates, Script
 from houghchip.sim.host.backend import BoardBackend
 from houghchip.sim.host.virtual import DRIVER, SimulatedPort
 from houghchip.sim.rtl import cxxrtl
-from houghchip.sim.signoff.gates import Gates, Script
 
 TOP = "houghchip_array"
 TARGET_MHZ = 160

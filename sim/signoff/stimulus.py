@@ -43,8 +43,8 @@ from houghchip.model.recogniser.design import (
     MAX_UNITS,
 )
 from houghchip.model.recogniser.image import NETWORK_START, PREFIX_BYTES, USUAL_CAPACITY, to_image
+from houghchip.sim.gates.simulator import LANES, PATIENCE, Run, Script
 from houghchip.sim.signoff.equivalence import FORCE
-from houghchip.sim.signoff.gates import LANES, PATIENCE, Run, Script
 from houghchip.sim.signoff.mutation import Subject
 
 #: Every stage and width of `FRONT_END`'s core, with a tenth of its clocks a sample.

@@ -16,7 +16,8 @@ from houghchip.hw.records import Kind
 from houghchip.model import golden
 from houghchip.model.edges import Edges
 from houghchip.model.errors import InputError
-from houghchip.sim.check import Comparison, Mismatch, Stretch
+from houghchip.sim.check.comparison import Comparison, Mismatch
+from houghchip.sim.check.stretch import Stretch
 from houghchip.sim.check.waveform import write_waveform
 from houghchip.sim.host.virtual import pseudo_terminal
 from houghchip.sim.rtl.backend import RtlBackend

@@ -14,17 +14,17 @@ from houghchip.classify.data import audio_files
 from houghchip.classify.modelfile import load_model
 from houghchip.cli import common
 from houghchip.cli.outputs import OUTPUT_FOLDER, PICTURE_FILE
+from houghchip.hw.asic.liberty import Library, read_library
+from houghchip.hw.asic.memories import ports_of
 from houghchip.hw.cores import CORES
-from houghchip.hw.flow.asic.liberty import Library, read_library
-from houghchip.hw.flow.asic.memories import ports_of
 from houghchip.hw.flow.exports import ArrayExport, RecogniserExport
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import Recogniser
 from houghchip.report.asic_picture import draw, rounded
 from houghchip.report.plots import save_figure
-from houghchip.sim.asic import Report, estimate
-from houghchip.sim.signoff.gates import LANES
+from houghchip.sim.gates.estimate import Report, estimate
+from houghchip.sim.gates.simulator import LANES
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from houghchip.hw.board.boardfile import find_board
 from houghchip.model.backend import Backend
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
-from houghchip.sim.check import Stretch
+from houghchip.sim.check.stretch import Stretch
 from houghchip.workers import Workers
 
 

@@ -6,8 +6,9 @@ from houghchip import audio
 from houghchip.classify.modelfile import load_model
 from houghchip.cli import common
 from houghchip.designs import notice_of
+from houghchip.hw.asic import tiny_tapeout
 from houghchip.hw.cores import CORES
-from houghchip.hw.flow import tiny_tapeout, verilog
+from houghchip.hw.flow import verilog
 from houghchip.hw.flow.exports import ArrayExport, Export, RecogniserExport
 from houghchip.model.bank.config import MAX_TAPS
 from houghchip.model.config import ChipConfig

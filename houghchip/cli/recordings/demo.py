@@ -24,7 +24,7 @@ from houghchip.model.golden import GoldenBackend
 from houghchip.report.edge_pictures import EdgePicture
 from houghchip.report.piano_roll import piano_roll
 from houghchip.report.plots import Waveform, save_figure
-from houghchip.sim.check import compare_stream
+from houghchip.sim.check.comparison import compare_stream
 
 FOLDER = Path(houghchip.__file__).with_name("demo")
 PICTURED = "saxophone"

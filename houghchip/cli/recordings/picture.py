@@ -25,7 +25,7 @@ from houghchip.model.golden import GoldenBackend
 from houghchip.report.edge_pictures import cluster_figure
 from houghchip.report.plots import save_figure
 from houghchip.report.vote_picture import vote_figure
-from houghchip.sim.check import Stretch
+from houghchip.sim.check.stretch import Stretch
 from houghchip.sim.check.votes import gather_votes
 
 

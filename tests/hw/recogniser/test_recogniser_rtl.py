@@ -32,7 +32,7 @@ from houghchip.model.golden import GoldenBackend
 from houghchip.model.recogniser import FRAME, FRONT_END, STEP, FrontEnd, Recognition, Rule
 from houghchip.model.recogniser.design import MAX_SCORE
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
-from houghchip.sim.check import compare_records, compare_results, compare_stream
+from houghchip.sim.check.comparison import compare_records, compare_results, compare_stream
 from houghchip.sim.records import read_recognitions, read_reports
 from houghchip.sim.rtl import cxxrtl
 from houghchip.sim.rtl.backend import DRIVER, Chip, RtlBackend

@@ -10,8 +10,9 @@ from click.testing import CliRunner
 from houghchip.hw.cores import vectors
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import ToolError
+from houghchip.sim.gates import simulator
 from houghchip.sim.signoff import __main__ as signoff
-from houghchip.sim.signoff import equivalence, gates, mutation, stimulus
+from houghchip.sim.signoff import equivalence, mutation, stimulus
 
 pytestmark = pytest.mark.fpga
 needs_abc = pytest.mark.skipif(not shutil.which("berkeley-abc"), reason="needs berkeley-abc")
@@ -41,7 +42,7 @@ def test_too_little_stimulus_fails_and_a_wrong_answer_is_an_error(tmp_path, monk
     (run,) = script.runs
     script.runs[0] = run._replace(streams=[run.streams[0] // 2])
     with pytest.raises(ToolError, match="with no fault planted, the gates are DIFFERENT"):
-        gates.Gates(tmp_path / "recogniser", "read_rtlil synthesised.il").run(script)
+        simulator.Gates(tmp_path / "recogniser", "read_rtlil synthesised.il").run(script)
 
 
 @needs_abc
@@ -61,7 +62,7 @@ def test_only_a_mutant_that_cannot_change_an_output_is_proved_harmless(tmp_path)
           end
         endmodule"""
     )
-    graph = gates.read_graph(tmp_path, "read_verilog core.v; proc")
+    graph = simulator.read_graph(tmp_path, "read_verilog core.v; proc")
 
     def proved(disturbed):
         return [n for n in range(1, 8) if equivalence.is_equivalent(tmp_path, graph, n, disturbed)]
@@ -81,7 +82,7 @@ def test_a_core_that_hangs_or_withdraws_an_offer_is_an_error(tmp_path, valid, sy
           always @(posedge clk) o_valid <= {valid};
         endmodule"""
     )
-    script = gates.Script("broken", stall=0.9)
+    script = simulator.Script("broken", stall=0.9)
     script.play(None, vectors.noise(50, seed=0))
     with pytest.raises(ToolError, match=symptom):
-        gates.Gates(tmp_path, "read_verilog core.v; proc").run(script)
+        simulator.Gates(tmp_path, "read_verilog core.v; proc").run(script)

@@ -6,8 +6,8 @@ yosys's own `clockgate` makes only one level of gates, all of which then load th
 from collections import defaultdict
 from itertools import count
 
-from houghchip.hw.flow.asic.liberty import Cell
-from houghchip.hw.flow.asic.netlist import CLOCK_FANOUT, Json, Label
+from houghchip.hw.asic.liberty import Cell
+from houghchip.hw.asic.netlist import CLOCK_FANOUT, Json, Label
 
 #: A gate that runs takes about as much energy as one flip-flop, and does not pay for fewer.
 FEWEST_GATED = 3

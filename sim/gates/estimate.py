@@ -9,22 +9,23 @@ from typing import Any
 import numpy as np
 from amaranth.lib import wiring
 
+from houghchip.hw.asic import timing
+from houghchip.hw.asic.liberty import Library
+from houghchip.hw.asic.netlist import KINDS, Netlist
+from houghchip.hw.asic.synthesis import Memory, synthesise
 from houghchip.hw.convert import to_rtlil
 from houghchip.hw.cores import Flat
 from houghchip.hw.flow import toolchain
-from houghchip.hw.flow.asic import power, timing
-from houghchip.hw.flow.asic.liberty import Library
-from houghchip.hw.flow.asic.netlist import KINDS, Netlist
-from houghchip.hw.flow.asic.synthesis import Memory, synthesise
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Floats, Samples
 from houghchip.model.errors import InputError
 from houghchip.model.golden import find_edges
 from houghchip.model.recogniser import Recogniser
 from houghchip.model.recogniser.image import to_image
+from houghchip.sim.gates import power
+from houghchip.sim.gates.activity import measure
+from houghchip.sim.gates.simulator import LANES, PATIENCE, Run, Script
 from houghchip.sim.rtl.cxxrtl import compiler
-from houghchip.sim.signoff.activity import measure
-from houghchip.sim.signoff.gates import LANES, PATIENCE, Run, Script
 
 log = logging.getLogger(__name__)
 

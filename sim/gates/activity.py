@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from houghchip.hw.flow.asic.liberty import Formula, formula
-from houghchip.hw.flow.asic.memories import ports_of
-from houghchip.hw.flow.asic.netlist import Instance, Netlist
-from houghchip.hw.flow.asic.power import Activity
+from houghchip.hw.asic.liberty import Formula, formula
+from houghchip.hw.asic.memories import ports_of
+from houghchip.hw.asic.netlist import Instance, Netlist
 from houghchip.model.errors import InputError
-from houghchip.sim.signoff.gates import Gates, Graph, Script
+from houghchip.sim.gates.power import Activity
+from houghchip.sim.gates.simulator import Gates, Graph, Script
 
 FALSE, TRUE = 0, 1
 

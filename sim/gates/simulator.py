@@ -26,7 +26,7 @@ from houghchip.model.edges import Integers, Samples
 from houghchip.model.errors import ToolError
 from houghchip.model.golden import find_edges
 from houghchip.model.recogniser import Recogniser
-from houghchip.sim.check import compare_records
+from houghchip.sim.check.comparison import compare_records
 from houghchip.sim.records import Batch
 from houghchip.sim.rtl.cxxrtl import compiler
 

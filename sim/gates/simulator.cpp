@@ -1,7 +1,7 @@
 // Simulates a netlist of AND gates, flip-flops and RAMs 64 times at once, one in each bit of a
 // word. Lane 0 has no fault and sets the pace. The others hold mutants, and drop out when their
 // outputs differ, or they hear samples of their own.
-// gates.py writes the job to standard input, as lists in the order in which they are read here.
+// simulator.py writes the job to standard input, as lists in the order in which they are read here.
 #include <algorithm>
 #include <cstdint>
 #include <iostream>
@@ -29,7 +29,7 @@ template <class T> void write_list(const std::vector<T> &list) {
 struct Gate { Literal out, a, b; };
 struct Flop { Literal out, next; };
 struct Watch { Literal output, when; };
-struct Action { int64_t inputs, clocks, stall, until, ends; };  // see `Action` in gates.py
+struct Action { int64_t inputs, clocks, stall, until, ends; };  // see `Action` in simulator.py
 
 std::vector<Lanes> nodes(read_list()[0]);
 const auto gates = read_list<Gate>();

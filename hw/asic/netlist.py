@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from houghchip.hw.flow.asic.liberty import Cell, Library
+from houghchip.hw.asic.liberty import Cell, Library
 from houghchip.model.edges import Floats, Integers
 
 Json = dict[str, Any]  # a module or a cell, as yosys writes it

@@ -13,7 +13,7 @@ from amaranth import Array, Cat, ClockDomain, Const, Instance, Module, Signal, V
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.flow.asic.liberty import Cell, Library
+from houghchip.hw.asic.liberty import Cell, Library
 from houghchip.hw.signals import named
 
 PORT_PINS = "CLK", "MEN", "WEN", "REN", "ADDR[0]", "DIN[0]", "DOUT[0]"

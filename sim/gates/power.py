@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from houghchip.hw.flow.asic.liberty import Energy, Formula, formula
-from houghchip.hw.flow.asic.netlist import Batch, Netlist
+from houghchip.hw.asic.liberty import Energy, Formula, formula
+from houghchip.hw.asic.netlist import Batch, Netlist
 from houghchip.model.edges import Floats
 
 TINY = 1e-12

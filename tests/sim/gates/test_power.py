@@ -1,12 +1,8 @@
-"""The estimate in standard cells: its arithmetic, its memories, its checks and its refusals."""
+"""The simulation of a netlist, with its energy and its timing."""
 
-import gzip
-import json
-import os
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -15,28 +11,19 @@ from amaranth import Cat, Module
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
+from houghchip.hw.asic import timing
+from houghchip.hw.asic.liberty import read_library
+from houghchip.hw.asic.netlist import Instance, Netlist
+from houghchip.hw.asic.synthesis import synthesise
 from houghchip.hw.convert import to_rtlil
-from houghchip.hw.flow.asic import power, timing
-from houghchip.hw.flow.asic.liberty import read_library
-from houghchip.hw.flow.asic.memories import best_shape
-from houghchip.hw.flow.asic.netlist import CLOCK_FANOUT, Instance, Netlist
-from houghchip.hw.flow.asic.synthesis import synthesise
 from houghchip.model.errors import InputError, ToolError
-from houghchip.sim.signoff.activity import measure
-from houghchip.sim.signoff.gates import Run, Script
+from houghchip.sim.gates import power
+from houghchip.sim.gates.activity import measure
+from houghchip.sim.gates.simulator import Run, Script
 
 pytestmark = pytest.mark.fpga
 
-TOY = Path(__file__).with_name("toy.lib")
-OSU = Path("/usr/share/qflow/tech/osu018/osu018_stdcells.lib")
-TINY = "--centre-hz", 2700, "--classes", 6, "--threshold", 1
-
-
-@pytest.fixture(scope="module")
-def ihp():
-    if not os.environ.get("HOUGHCHIP_CELLS"):
-        pytest.skip("HOUGHCHIP_CELLS does not name a folder of IHP's Liberty files")
-    return read_library([Path(os.environ["HOUGHCHIP_CELLS"])])
+TOY = Path(__file__).parents[2] / "hw/asic/toy.lib"
 
 
 def test_a_gated_toggling_flip_flop_comes_out_as_worked_by_hand(tmp_path):
@@ -69,16 +56,6 @@ def test_a_gated_toggling_flip_flop_comes_out_as_worked_by_hand(tmp_path):
     assert 1000 * paths.period == pytest.approx((200 + 10 * 5) + (20 + 10 * 2 + 60 / 2) + 100)
     assert sum(x.cell.area for x in netlist.instances) == 5 + 10 + 2
     assert 1000 * sum(x.cell.leakage for x in netlist.instances) == pytest.approx(3 + 5 + 1)
-
-
-def test_the_clock_tree_reaches_every_flip_flop_through_small_fan_outs():
-    library = read_library([TOY])
-    flops = [Instance(library.cells["FLOP"], {"CK": 2, "D": 0}) for _ in range(300)]
-    netlist = Netlist(library, list(flops), {"clk": [2]}, {})
-    buffers = {x.nets["Y"]: x.nets["A"] for x in netlist.instances if x.kind == "clock"}
-    assert len(buffers) == 19 + 2
-    assert {buffers[buffers[flop.nets["CK"]]] for flop in flops} == {2}
-    assert np.bincount([*buffers.values(), *(x.nets["CK"] for x in flops)]).max() == CLOCK_FANOUT
 
 
 class TwoMemories(wiring.Component):
@@ -174,93 +151,7 @@ def test_opensta_finds_the_same_longest_path(mapped, tmp_path):
     assert timing.analyse(netlist).period == pytest.approx(100 - slack, rel=0.02)
 
 
-def test_a_memory_is_built_of_whichever_is_smaller(ihp):
-    def built(depth, width, single_port, save_power=True):
-        return str(best_shape(ihp, depth, width, single_port, save_power))
-
-    assert built(14, 39, False) == "None"
-    assert built(256, 16, False) == "1 × RM_IHPSG13_2P_256x16_c2_bm_bist"
-    assert built(256, 16, True) == "1 × RM_IHPSG13_1P_256x16_c2_bm_bist"
-    assert built(512, 32, True) == "2 × RM_IHPSG13_1P_256x32_c2_bm_bist"  # larger, but less energy
-    assert built(45_056, 8, True) == "3 × RM_IHPSG13_1P_2048x64_c2_bm_bist, 8 words a row"
-    assert built(45_056, 8, True, save_power=False) == "11 × RM_IHPSG13_1P_4096x8_c3_bm_bist"
-
-
 def test_a_large_memory_without_a_macro_is_refused(tmp_path):
     (tmp_path / "core.il").write_text(to_rtlil(TwoMemories()))
     with pytest.raises(InputError, match="deep has 262,144 bits, too many for flip-flops"):
         synthesise(tmp_path / "core.il", read_library([TOY]))
-
-
-@pytest.mark.skipif(not OSU.exists(), reason="needs qflow-tech-osu018")
-def test_the_command_reports_on_an_array_in_a_library_with_no_gate_or_macro(cli, tmp_path):
-    result = cli("asic", "--liberty", OSU, "-o", tmp_path, *TINY)
-    assert result.exit_code == 0, result.stderr
-    assert "no clock is gated" in result.stderr and "equals the golden model" in result.stdout
-    assert {x.name for x in tmp_path.iterdir()} == {"report.json", "netlist.v", "stages.png"}
-    report = json.loads((tmp_path / "report.json").read_text())
-    assert report["equal_to_golden"]["edges"] > 1000 and report["clock_gates"] == 0
-    assert 96e-6 * report["flip_flops"] < report["area_mm2"] < 96e-6 * report["cells"]
-    assert 100 < report["fmax_mhz"] < 1000
-    assert report["microwatts"] > report["silence_microwatts"] > report["leakage_microwatts"] > 0
-    dynamic = report["microwatts"] - report["leakage_microwatts"]
-    assert dynamic == pytest.approx(report["picojoules_a_sample"] * 44100e-6, rel=1e-3)
-    for parts in report["stages"], report["kinds"]:
-        for figure in "area_mm2", "microwatts", "idle_microwatts":
-            assert sum(x[figure] for x in parts.values()) == pytest.approx(report[figure], rel=1e-3)
-
-
-def test_a_folder_gives_its_typical_corner_unless_another_is_named(tmp_path):
-    slow = TOY.read_text().replace("nom_voltage : 2", "nom_voltage : 1.6")
-    (tmp_path / "a_slow.lib").write_text(slow.replace("\n", "\r\n"), "utf-8-sig")
-    (tmp_path / "b_typ.lib.gz").write_bytes(gzip.compress(TOY.read_bytes()))
-    (tmp_path / "._b_typ.lib").write_bytes(b"\0\5\26\7")
-    (tmp_path / "spice.lib").write_text(".model nmos nmos level=1")
-    library = read_library([tmp_path])
-    assert library.main.volts == 2 and [x.path.name for x in library.passed_over] == ["a_slow.lib"]
-    library = read_library([tmp_path, tmp_path / "a_slow.lib"])
-    assert library.main.volts == 1.6 and len(library.passed_over) == 1
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        (r"(?s).*", "", "is not a Liberty file"),
-        (r"(?s)  cell \(GATE.*", "", "is damaged or cut short: line 43"),
-        (r"(?s)    pin \(Q.*", "", "is damaged or cut short"),
-        (r'"20, 70", ', "", "the cell INVERTER cannot be read"),
-        (r"area : 5", "area : five", "the cell GATE cannot be read"),
-        (r"!\(A B\)", "!(A B", "the cell NAND cannot be read"),
-        (r'related_pin : "A"', 'related_pin : "Z"', "the cell INVERTER cannot be read"),
-        (r'"1ps"', '"1 furlong"', "its header cannot be read"),
-        (r"nom_voltage : 2;", "", "states no supply voltage"),
-        (r"ff \(IQ", "latch (IQ", "there is no flip-flop"),
-        (r"area : 3;", "dont_use : true;", "has no buffer cell"),
-        (r"pin \(A, B\)", "pin (A)", "has no logic gate"),
-        (r"internal_power", "other_power", "has no tables of internal power"),
-    ],
-)
-def test_a_damaged_or_unfit_liberty_file_is_named_with_the_cause(tmp_path, old, new, message):
-    (path := tmp_path / "cells.lib").write_text(re.sub(old, new, TOY.read_text()))
-    with pytest.raises(InputError, match=message) as raised:
-        read_library([path])
-    assert str(path) in str(raised.value)
-
-
-def test_the_command_refuses_before_any_work(cli, save, note_path, tmp_path, monkeypatch):
-    def refusal(liberty=TOY, sound=note_path):
-        result = cli("asic", "--liberty", liberty, "--sound", sound, "-o", tmp_path / "out", *TINY)
-        assert result.exit_code == 2 and "Mapping" not in result.stderr
-        return result.stderr
-
-    assert "there is no Liberty file or folder" in refusal(tmp_path / "none.lib")
-    assert "has no Liberty file" in refusal(tmp_path)
-    assert "nothing would be checked" in refusal(sound=save("silent.wav", np.zeros(9000)))
-    assert "must last 0.09 s" in refusal(sound=save("short.wav", np.sin(np.arange(900))))
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    assert "needs a C++ compiler" in refusal()
-    monkeypatch.setitem(sys.modules, "liberty", None)
-    assert "pip install 'houghchip[fpga]'" in refusal()
-    (tmp_path / "out").mkdir(exist_ok=True)
-    (tmp_path / "out/netlist.v").write_text("module mine; endmodule")
-    assert "is not an estimate that houghchip wrote" in refusal()

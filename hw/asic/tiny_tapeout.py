@@ -175,5 +175,6 @@ def write(
         "modules": re.sub(r"  initial (?!wake )\w+ = .*\n", "", modules),
     }
     for name in names:
-        store.write(folder / name, render(f"tiny_tapeout/{Path(name).name}.j2", given))
+        template = f"tiny_tapeout/{Path(name).name}.j2"
+        store.write(folder / name, render(template, given, "houghchip.hw.asic"))
     return [folder / name for name in names]

@@ -14,8 +14,8 @@ from click.testing import CliRunner
 
 import houghchip as hc
 from houghchip.cli import main
+from houghchip.hw.asic.tiny_tapeout import SMALL
 from houghchip.hw.flow import toolchain
-from houghchip.hw.flow.tiny_tapeout import SMALL
 from houghchip.sim.benches.run import require_icarus
 
 #: In square micrometres, from the shuttle's table of tile sizes for IHP's SG13G2.

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from houghchip.hw.flow.asic.liberty import Arc
-from houghchip.hw.flow.asic.netlist import CONTROL, INPUT_SLEW, Batch, Netlist
+from houghchip.hw.asic.liberty import Arc
+from houghchip.hw.asic.netlist import CONTROL, INPUT_SLEW, Batch, Netlist
 from houghchip.model.edges import Floats
 
 RISE, FALL = EDGES = 0, 1

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from houghchip.hw.asic.gating import gate_clocks
+from houghchip.hw.asic.liberty import Library, read_text
+from houghchip.hw.asic.memories import MacroMemory, Shape, best_shape
+from houghchip.hw.asic.netlist import CONTROL, Instance, Json, Label, Netlist
 from houghchip.hw.convert import to_rtlil
 from houghchip.hw.flow import toolchain
-from houghchip.hw.flow.asic.gating import gate_clocks
-from houghchip.hw.flow.asic.liberty import Library, read_text
-from houghchip.hw.flow.asic.memories import MacroMemory, Shape, best_shape
-from houghchip.hw.flow.asic.netlist import CONTROL, Instance, Json, Label, Netlist
 from houghchip.model.errors import InputError
 
 #: A larger memory is refused without a macro: it would take an hour, and nobody would build it so.

@@ -1,0 +1,1 @@
+"""A core in the standard cells and SRAM macros of a Liberty library, or on a shuttle."""

@@ -1,1 +1,0 @@
-"""A core in the standard cells and SRAM macros of any Liberty library, before layout."""

@@ -1,0 +1,1 @@
+"""The gate simulator, the switching activity that it counts, and the estimate of power."""
