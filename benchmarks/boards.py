@@ -10,7 +10,7 @@ import houghchip
 from houghchip.cli.hardware.circuit import circuit_options
 from houghchip.hw.board.pll import microphone_clock
 from houghchip.hw.recogniser.vectors import USUAL_NETWORK, tiny_recogniser
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import FRAME, Recognition
 from houghchip.sim.host.backend import BoardBackend
 from houghchip.sim.host.virtual import Cable, VirtualBoard

@@ -18,7 +18,7 @@ def _create(name: str, port: str | None) -> Backend:
         raise InputError(f"a port is for the board back end, not for {name}: add --backend board")
     match name:
         case "golden":
-            from houghchip.model.golden import GoldenBackend
+            from houghchip.model.golden_backend import GoldenBackend
 
             return GoldenBackend()
         case "fast":

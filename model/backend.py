@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
@@ -10,9 +10,7 @@ from houghchip.model.bank import BankConfig, Note
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Edges, Samples, as_samples
-
-if TYPE_CHECKING:
-    from houghchip.model.recogniser import Recogniser, Recognition
+from houghchip.model.recogniser import Recogniser, Recognition
 
 
 class Backend(ABC):
@@ -109,8 +107,8 @@ class Backend(ABC):
 
     @abstractmethod
     def recognise(
-        self, recogniser: "Recogniser", chunks: Iterable[Samples], *, trace: bool = False
-    ) -> Iterator["Recognition"]:
+        self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
+    ) -> Iterator[Recognition]:
         """Run a recogniser on a stream, and yield its scores and spans as they become final.
 
         Parameters

@@ -1,18 +1,12 @@
-"""The golden model: the specification that every other back end must equal bit for bit."""
-
-from collections.abc import Iterable, Iterator
+"""The golden model of one array: the specification that every back end must equal bit for bit."""
 
 import numpy as np
 
-from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
-from houghchip.model.bank.windows import windows
 from houghchip.model.config import ChipConfig
-from houghchip.model.edges import Edges, Integers, Samples, stream_in_blocks
+from houghchip.model.edges import Edges, Integers, Samples
 from houghchip.model.level import amplify, levelled
-from houghchip.model.recogniser import Recogniser, Recognition
 
-BLOCK = 8192  # columns held in memory at once
+BLOCK = 8192  # columns of a stream that are held in memory at once
 
 
 def vote(config: ChipConfig, samples: Samples) -> Integers:
@@ -40,24 +34,3 @@ def find_edges(config: ChipConfig, samples: Samples) -> Edges:
     """Return the edges of a whole signal, after the level stage if there is one."""
     (heard,) = levelled(amplify, config, [samples])
     return pick_peaks(config, vote(config, heard))
-
-
-class GoldenBackend(Backend):
-    name = "golden"
-
-    def stream(self, config: ChipConfig, chunks: Iterable[Samples]) -> Iterator[Edges]:
-        return stream_in_blocks(find_edges, config.bare, levelled(amplify, config, chunks), BLOCK)
-
-    def notes(
-        self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
-    ) -> Iterator[Note]:
-        from houghchip.model.bank.golden import hear, rises  # which builds on this module
-
-        return (hear(bank, *window, edges) for window in windows(bank, chunks, rises))
-
-    def recognise(
-        self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
-    ) -> Iterator[Recognition]:
-        from houghchip.model.recogniser.stream import GOLDEN, recognise  # built on this module
-
-        return recognise(recogniser, chunks, GOLDEN, trace)

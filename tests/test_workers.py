@@ -14,7 +14,7 @@ from houghchip.classify.data import open_dataset
 from houghchip.classify.data.corpus import BATCH
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.workers import Workers
 
 RECIPE = Recipe(("hough11",))

@@ -29,7 +29,7 @@ from houghchip.model.design import HASH_BYTES
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Recogniser, Recognition
 from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from houghchip.hw.records import QUIET_BITS, Kind
 from houghchip.model.edges import Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Detection, Recogniser, Recognition
 from houghchip.model.recogniser.golden import Detector, measure
 

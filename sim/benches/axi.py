@@ -26,7 +26,7 @@ from houghchip.hw.flow.exports import ArrayExport, Export
 from houghchip.hw.records import Kind
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import STEP, Detection, Recognition
 from houghchip.sim.benches.run import settings
 from houghchip.sim.benches.streams import PERIOD_NS, StreamChecker, at_random, in_bursts

@@ -11,7 +11,7 @@ import numpy as np
 from houghchip.hw.recogniser.vectors import bursts
 from houghchip.hw.records import FIELDS
 from houghchip.model.edges import Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.sim.benches.run import settings
 from houghchip.sim.benches.streams import (
     Pattern,

@@ -21,7 +21,7 @@ from houghchip.hw.link import protocol
 from houghchip.hw.link.protocol import RECORD, Descriptor, Detail
 from houghchip.hw.records import Kind
 from houghchip.model.edges import Integers, Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.pdm import decimate
 from houghchip.model.recogniser import Detection, Recogniser, Recognition
 from houghchip.model.recogniser.image import to_image

@@ -15,7 +15,7 @@ from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, scenes
 from houghchip.hw.records import FIELDS, Kind
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.edges import Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import FRAME, STEP, Recogniser, Recognition, Rule
 from houghchip.model.recogniser.design import MAX_SCORE, MOST_ACTIVE
 from houghchip.model.recogniser.golden import totals

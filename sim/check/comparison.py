@@ -13,7 +13,7 @@ from houghchip.model.bank import BankConfig, Note
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Samples
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Detection, Recogniser, Recognition
 from houghchip.model.recogniser.design import BAND_FEATURES, FRAME_FEATURES
 from houghchip.sim.check.stretch import Source

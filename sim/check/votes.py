@@ -12,6 +12,7 @@ from houghchip.model.backend import Backend
 from houghchip.model.config import FULL_SCALE, ChipConfig
 from houghchip.model.edges import Edges, Integers, Samples
 from houghchip.model.errors import InputError
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.level import amplify, levelled
 from houghchip.sim.check.stretch import Source, excerpt
 from houghchip.sim.rtl import probe
@@ -45,7 +46,7 @@ def gather_votes(
 
     Raises InputError unless it is the golden or the rtl back end: the others show only edges.
     """
-    if not isinstance(backend, golden.GoldenBackend | RtlBackend):
+    if not isinstance(backend, GoldenBackend | RtlBackend):
         raise InputError(
             f"only the golden and rtl back ends show their votes, and this is {backend.name}"
         )

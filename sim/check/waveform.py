@@ -7,7 +7,7 @@ from houghchip.model.bank import BankConfig
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.errors import InputError
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Recogniser
 from houghchip.sim.check.comparison import Comparison
 from houghchip.sim.check.stretch import Source, Stretch

@@ -14,7 +14,7 @@ from houghchip.hw.convert import to_verilog
 from houghchip.hw.flow import bitstream, toolchain
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Recogniser, Recognition
 from houghchip.sim.benches.run import run_bench
 

@@ -16,6 +16,7 @@ from houghchip.hw.records import Kind
 from houghchip.model import golden
 from houghchip.model.edges import Edges
 from houghchip.model.errors import InputError
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.sim.check.comparison import Comparison, Mismatch
 from houghchip.sim.check.stretch import Stretch
 from houghchip.sim.check.waveform import write_waveform
@@ -126,7 +127,7 @@ def test_a_recognisers_waveform_has_the_step_that_differs(tmp_path):
     given = recogniser, lambda: [samples], RtlBackend(lanes=2), result, Stretch()
     shown = write_waveform(tmp_path / "w.vcd", *given)
     assert 2 * recogniser.step - 1 in shown and len(shown) < recogniser.step
-    pieces = golden.GoldenBackend().recognise(recogniser, [samples])
+    pieces = GoldenBackend().recognise(recogniser, [samples])
     scores = np.vstack([piece.scores for piece in pieces]).astype(np.uint32)
     assert set(scores[1]) <= set(values(tmp_path / "w.vcd", "o_value")) and scores[1].any()
 

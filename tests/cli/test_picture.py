@@ -9,6 +9,7 @@ import pytest
 import houghchip as hc
 from houghchip.hw.cores import vectors
 from houghchip.model import golden
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.level import amplify, levelled
 from houghchip.report.vote_picture import vote_figure
 from houghchip.sim.check.votes import gather_votes
@@ -17,7 +18,7 @@ from houghchip.sim.rtl.backend import RtlBackend
 SMALL = hc.ChipConfig(centre_hz=2700, classes=6, threshold=2)  # other tests compile it too
 SMALL_OPTIONS = ("--centre-hz", 2700, "--classes", 6, "--threshold", 2)
 SIGNAL = np.tile(vectors.rough_edges(SMALL, 1999, seed=0), 36)  # longer than any block
-GOLDEN = golden.GoldenBackend()
+GOLDEN = GoldenBackend()
 
 
 def source():

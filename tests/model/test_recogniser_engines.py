@@ -12,7 +12,7 @@ from houghchip.model.bank import SMALL_BANK, BankConfig
 from houghchip.model.bank.config import band_pass
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import (
     FRAME,
     FRONT_END,

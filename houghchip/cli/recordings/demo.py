@@ -20,7 +20,7 @@ from houghchip.cli.common import backend_options, progress
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend
 from houghchip.model.config import FULL_SCALE, ChipConfig
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.report.edge_pictures import EdgePicture
 from houghchip.report.piano_roll import piano_roll
 from houghchip.report.plots import Waveform, save_figure

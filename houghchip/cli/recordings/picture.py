@@ -21,7 +21,7 @@ from houghchip.cli.common import (
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend
 from houghchip.model.config import ChipConfig
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.report.edge_pictures import cluster_figure
 from houghchip.report.plots import save_figure
 from houghchip.report.vote_picture import vote_figure

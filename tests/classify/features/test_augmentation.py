@@ -17,7 +17,7 @@ from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.modelfile import load_model
 from houghchip.model.bank import SMALL_BANK
 from houghchip.model.fast import FastBackend
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.workers import Workers
 from tools import shipping
 

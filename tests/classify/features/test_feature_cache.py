@@ -9,7 +9,7 @@ from houghchip.classify.features import cache as feature_cache
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.config import ChipConfig
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.workers import Workers
 
 RECIPE = Recipe(("hough11",))

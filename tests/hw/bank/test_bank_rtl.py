@@ -8,7 +8,7 @@ from houghchip.hw.recogniser.vectors import TINY_BANK, bursts
 from houghchip.hw.records import Kind
 from houghchip.model.bank import BANK, BankConfig, Channel
 from houghchip.model.errors import InputError, ToolError
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.sim.check.comparison import compare_results, compare_stream
 from houghchip.sim.records import read_notes
 from houghchip.sim.rtl.backend import RtlBackend

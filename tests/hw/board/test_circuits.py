@@ -17,7 +17,7 @@ from houghchip.hw.recogniser.vectors import TINY_BANK, bursts, tiny_recogniser
 from houghchip.model.bank import BANK, SMALL_BANK
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError, ToolError
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import FRONT_END, STEP, Level, Opening, Recognition
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.host import backend as driver

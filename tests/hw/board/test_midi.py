@@ -12,7 +12,7 @@ from houghchip.hw.board.boardfile import find_board
 from houghchip.hw.board.circuits import Circuit
 from houghchip.hw.board.midi import MidiOutput
 from houghchip.hw.recogniser.vectors import TINY_FRONT_END, scripted_recogniser
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Rule
 from houghchip.sim.host.backend import BoardBackend
 from houghchip.sim.host.virtual import VirtualBoard

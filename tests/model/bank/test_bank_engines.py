@@ -14,7 +14,7 @@ from houghchip.model.bank import BANK, SMALL_BANK, BankConfig, Channel, Trigger,
 from houghchip.model.bank.config import LEAD_IN, LOOK_BACK
 from houghchip.model.bank.golden import features
 from houghchip.model.fast import FastBackend
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 
 TINY = replace(SMALL_BANK, stages=(1, 1, 2), trigger=Trigger(reach=256))
 

@@ -17,7 +17,7 @@ from houghchip.hw.cores import vectors
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges
 from houghchip.model.errors import InputError, ToolError
-from houghchip.model.golden import GoldenBackend
+from houghchip.model.golden_backend import GoldenBackend
 from houghchip.sim.rtl import backend as rtl
 from houghchip.sim.rtl.backend import RtlBackend
 
