@@ -28,7 +28,7 @@ from houghchip.classify.features.recipe import Recipe
 from houghchip.model.fast import FastBackend
 from houghchip.workers import Workers
 from tools import shipping
-from tools.soundfont import RATE, render
+from tools.sources.soundfont import RATE, render
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
 NOTES = open_dataset(DATA / "notes").clips

@@ -35,9 +35,10 @@ from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.edges import Floats
 from houghchip.model.fast import FastBackend
 from tools import shipping
-from tools.pitch import instruments, scenes
-from tools.pitch.melodies import Melody, lengths, tune
-from tools.soundfont import FONT, RATE, play
+from tools.pitch import scenes
+from tools.sources import sampler
+from tools.sources.melodies import Melody, lengths, tune
+from tools.sources.soundfont import FONT, RATE, play
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
 SECONDS = 10  # of each melody
@@ -89,12 +90,12 @@ def unheard_notes() -> list[Clip]:
 @cache
 def material() -> dict[str, list[Melody]]:
     random = np.random.default_rng(1)
-    players = instruments.sampled(unheard_notes()).values()
+    players = sampler.sampled(unheard_notes()).values()
     singers = scenes.voices(scenes.speakers(DATA, heard=False)[:12])
     made = {
         "played, sound font": legato(scenes.TEST_FONT, random),
         "played, real notes": (
-            instruments.played(x, SECONDS, random.uniform(0.2, 0.6), random) for x in players
+            sampler.played(x, SECONDS, random.uniform(0.2, 0.6), random) for x in players
         ),
         "sung, vocoder": (voice.sung(SECONDS, random) for voice in singers),
     }

@@ -18,7 +18,7 @@ pretraining: $(READY) ## Rebuild the pretrained start and the background from HO
 	@test -d "$(HOUGHCHIP_DATA)" || { echo "Set HOUGHCHIP_DATA to the folder that holds the data sets."; exit 2; }
 	$(BIN)/uv pip install --quiet --python $(BIN)/python $(PRETRAINING_NEEDS)
 	$(BIN)/python -m tools.pretraining.sources "$(HOUGHCHIP_DATA)" "$(or $(DEBIAN_ROOT),/)" build/pretraining
-	$(BIN)/python -m tools.pretraining.teacher build/pretraining
+	$(BIN)/python -m tools.sources.teacher build/pretraining
 	for stage in start background kinds; do \
 		$(BIN)/python -m tools.pretraining.$$stage "$(HOUGHCHIP_DATA)" build/pretraining || exit; done
 

@@ -14,7 +14,7 @@ from houghchip.classify.data import Clip, Dataset, open_dataset
 from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.data.tables import read_rows
 from houghchip.model.errors import InputError
-from tools.soundfont import FONT, RATE, Part, render
+from tools.sources.soundfont import FONT, RATE, Part, render
 
 SECOND_FONT = FONT.with_name("sf_GMbank.sf2")
 ANY_USE = re.compile(r"CC0|MIT|[Pp]ublic domain|CC-BY-[34]\.0(?!.*Sampling)|.*without restrictions")

@@ -5,7 +5,7 @@ import pytest
 import houghchip as hc
 from houghchip.audio.pitch import estimate_pitch
 from tools import shipping
-from tools.soundfont import render
+from tools.sources.soundfont import render
 
 
 @pytest.mark.skipif(

@@ -15,10 +15,10 @@ from houghchip.classify.data import audio_files
 from houghchip.classify.training import conditions
 from houghchip.classify.training.surroundings import Surroundings
 from tools import shipping
-from tools.pitch.instruments import Instrument, font_notes, made_up_instrument, played, sampled
-from tools.pitch.melodies import Melody, log_uniform
-from tools.pitch.voices import Voice
-from tools.soundfont import FONT, RATE
+from tools.sources.melodies import Melody, log_uniform
+from tools.sources.sampler import Instrument, font_notes, made_up_instrument, played, sampled
+from tools.sources.soundfont import FONT, RATE
+from tools.sources.voices import Voice
 
 #: Training never hears these sources of notes, this font, or each fifth speaker.
 TEST_SOURCES = "freepats", "freesound", "ixox", "mtg"

@@ -24,8 +24,8 @@ from houghchip.classify.training.shape import Shape
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.recogniser import FRONT_END, Recogniser, Rule
 from houghchip.model.recogniser.golden import features
-from tools.pitch.melodies import Melody
 from tools.pitch.scenes import Sources
+from tools.sources.melodies import Melody
 
 #: The hidden layers' kernels and dilations, which hear 0.8 s in all.
 TAPS = (1, 1), (3, 1), (1, 1), (6, 1), (1, 1), (8, 4), (1, 1)

@@ -19,9 +19,9 @@ import soxr
 import houghchip as hc
 from houghchip.audio import Recording, Signal
 from tools.pitch.scenes import voices
-from tools.pretraining import synthesis
 from tools.shipping import licensed
-from tools.soundfont import RATE
+from tools.sources import synthesis
+from tools.sources.soundfont import RATE
 
 SECONDS = 10  # short recordings are joined, and long ones cut, to about this length
 #: The word that tests a start on voices and a word that it never heard.

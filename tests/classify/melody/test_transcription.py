@@ -15,7 +15,7 @@ from houghchip.classify.melody.transcription import FRAME_SECONDS, pitch_of
 from houghchip.classify.melody.tuning import nearest_keys
 from houghchip.model.capacity import Capacity
 from houghchip.model.fast import FastBackend
-from tools.soundfont import FONT, play
+from tools.sources.soundfont import FONT, play
 
 RATE = 44100
 TUNE = [60, 62, 64, 64, 65, 67, 67, 67, 72, 71, 59, 60]

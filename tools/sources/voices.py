@@ -17,8 +17,8 @@ from scipy import ndimage, signal
 from houghchip.audio import Recording
 from houghchip.classify.augmentation import Wave
 from houghchip.model.edges import Floats
-from tools.pitch.melodies import Melody, lengths, log_uniform, ramp, tune, vibrato, wander
-from tools.soundfont import RATE
+from tools.sources.melodies import Melody, lengths, log_uniform, ramp, tune, vibrato, wander
+from tools.sources.soundfont import RATE
 
 VOCODER_RATE, FRAMES_A_SECOND, HEARD_SECONDS = 16_000, 100, 7
 LONGEST_CONSONANT = 14  # frames

@@ -17,8 +17,8 @@ from houghchip.classify.augmentation import Wave, amplitude_of, at_peak
 from houghchip.classify.data.clips import Clip, midi_to_hz
 from houghchip.classify.melody.keys import KEYS
 from houghchip.model.edges import Floats
-from tools.pitch.melodies import Melody, lengths, log_uniform, ramp, tune, vibrato, wander
-from tools.soundfont import RATE, render
+from tools.sources.melodies import Melody, lengths, log_uniform, ramp, tune, vibrato, wander
+from tools.sources.soundfont import RATE, render
 
 CONTROL = 32  # samples that share a gain and a speed
 #: By their lowest and highest keys, the General MIDI programs that play one clear pitch.

@@ -1,4 +1,4 @@
-"""Writes what Whisper's encoder hears beside each recording: `python -m tools.pretraining.teacher`.
+"""Writes what Whisper's encoder hears beside each recording: `python -m tools.sources.teacher`.
 
 Its argument is the folder that `tools.pretraining.sources` filled.
 """

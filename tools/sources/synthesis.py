@@ -14,7 +14,7 @@ from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice, SynthesisConfig
 
 from houghchip.audio import Signal
-from tools.soundfont import FONT, RATE, play
+from tools.sources.soundfont import FONT, RATE, play
 
 #: Piper's voices that were trained on public-domain recordings.
 VOICES = "ljspeech", "john"
