@@ -1,17 +1,20 @@
 """The guard on outputs, writes that are whole or absent, and the cache built on them."""
 
 import atexit
+import errno
 import hashlib
 import json
 import logging
 import os
 import re
 import shutil
+import stat
 import subprocess
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import Context, ContextVar
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -24,6 +27,68 @@ PathLike = str | os.PathLike[str]
 
 #: Where `run_wasm_tool` notes its temporary folder, so that worker processes inherit it.
 SPARE_CACHE_VARIABLE = "_HOUGHCHIP_SPARE_CACHE"
+WRITE_BITS = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
+
+#: Inside `all_or_nothing`: for each path that has been written, the scratch file that holds it.
+_pending: ContextVar[dict[Path, Path] | None] = ContextVar("pending", default=None)
+
+
+class CannotWrite(OSError):
+    """An output that cannot be written. `filename` is the output, and `strerror` the cause."""
+
+    def __str__(self) -> str:
+        return f"{self.filename} cannot be written: {self.strerror}"
+
+
+def require_writable(path: PathLike) -> None:
+    """Raise CannotWrite unless a file can be put at `path` or, if it is a folder, into it.
+
+    Folders that are missing count as writable if they can be made. Nothing is left behind.
+    """
+    try:
+        target = Path(os.path.realpath(path))  # as it is written: through links
+        if _is_device(Path(path)):
+            _require_not_read_only(Path(path))
+        elif target.is_dir():
+            _try_making(target / "file")
+        else:
+            if os.path.lexists(target):
+                _require_not_read_only(target)
+                _require_removable(target)
+            _try_making(target)
+    except OSError as error:
+        raise CannotWrite(error.errno, error.strerror, os.fspath(path)) from None
+
+
+def _is_device(path: Path) -> bool:
+    """Tell whether `path` is like /dev/stdout or a pipe, which is written to and not replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()
+
+
+def _require_not_read_only(file: Path) -> None:
+    # Root may write to any file, but a file with no write bits was protected on purpose.
+    if not file.stat().st_mode & WRITE_BITS or not os.access(file, os.W_OK):
+        raise OSError(errno.EACCES, "it is read-only")
+
+
+def _require_removable(file: Path) -> None:
+    """In a sticky folder such as /tmp, a file can be replaced only by its owner."""
+    folder = file.parent.stat()
+    allowed_users = (0, folder.st_uid, file.stat().st_uid)
+    if folder.st_mode & stat.S_ISVTX and os.geteuid() not in allowed_users:
+        raise OSError(errno.EPERM, "it belongs to another user")
+
+
+def _try_making(target: Path) -> None:
+    """Make the missing part of a path in a scratch folder, since permissions do not tell all."""
+    folder = next(parent for parent in target.parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        raise OSError(errno.ENOTDIR, f"{folder} is not a folder")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".trial-", dir=folder) as trial:
+            Path(trial, target.relative_to(folder)).mkdir(parents=True)
+    except OSError as error:
+        raise OSError(error.errno, f"nothing can be made in {folder} ({error.strerror})") from None
 
 
 def require_replaceable(
@@ -34,9 +99,14 @@ def require_replaceable(
     `kind` names such a result, as in "a model file". `is_earlier` recognises one: it is a function
     of the path, or a pattern to find near the start or the end of the file. Without it, nothing
     that has content may be replaced. A folder counts as empty if it has no entries.
+
+    Raises CannotWrite if `path` is read-only, or its folder cannot be written or made.
     """
+    require_writable(path)
     target = Path(os.path.realpath(path))  # as it is written: past folders yet to be made
     if target.is_dir():
+        if is_earlier:
+            raise InputError(f"{path} is a folder: move it, or name another output")
         earlier = not any(target.iterdir())
     elif not target.is_file() or not target.stat().st_size:
         earlier = True
@@ -56,19 +126,56 @@ def _ends(path: Path, size: int = 1 << 16) -> bytes:
 
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` if the block succeeds, and vanishes if not."""
-    target = Path(path)
-    if target.exists() and not target.is_file():  # /dev/stdout and pipes cannot be replaced
-        yield target
+    """Yield a scratch path that replaces `path` if the block succeeds, and vanishes if not.
+
+    Raises CannotWrite if `path` is read-only, or its folder cannot be written or made.
+    """
+    require_writable(path)
+    if _is_device(Path(path)):
+        yield Path(path)
         return
-    target = Path(os.path.realpath(target))  # write through a link, not over it
+    target = Path(os.path.realpath(path))  # write through a link, not over it
+    if target.is_dir():
+        raise CannotWrite(errno.EISDIR, "it is a folder", os.fspath(path))
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    with all_or_nothing():
+        try:
+            yield partial
+        except BaseException:
+            partial.unlink(missing_ok=True)
+            raise
+        pending = _pending.get()
+        assert pending is not None
+        if target in pending:
+            pending[target].unlink()
+        pending[target] = partial
+
+
+@contextmanager
+def all_or_nothing() -> Iterator[None]:
+    """Hold back the files that the block writes, and put them in place only if it succeeds.
+
+    So a failure never leaves a new output beside an old one. This applies to `atomic_path` and
+    `write`, but not to the cache. A block within another is part of the outer one.
+    """
+    if _pending.get() is not None:
+        yield
+        return
+    pending: dict[Path, Path] = {}
+    token = _pending.set(pending)
     try:
-        yield partial
-        partial.replace(target)
+        yield
+        for target, partial in pending.items():
+            if target.exists():
+                require_writable(target)  # it may have been protected in the meantime
+                shutil.copymode(target, partial)  # a private file stays private
+        for target, partial in pending.items():
+            partial.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        _pending.reset(token)
+        for partial in pending.values():
+            partial.unlink(missing_ok=True)
 
 
 def write(path: PathLike, content: bytes | str) -> None:
@@ -127,7 +234,8 @@ class Cache:
 
     def _write(self, path: Path, content: bytes) -> None:
         try:
-            write(path, content)
+            # An empty context, so that an entry never waits for the end of `all_or_nothing`.
+            Context().run(write, path, content)
         except OSError:
             _warn_once(f"The cache in {self.folder.parent} cannot be written: this costs time.")
 

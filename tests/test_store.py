@@ -1,9 +1,12 @@
 import errno
+import os
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 import pytest
 
+import houghchip as hc
 from houghchip import store
 from houghchip.hw.flow import toolchain
 
@@ -80,3 +83,59 @@ def test_a_tool_runs_though_its_own_cache_cannot_be_written(tmp_path, monkeypatc
     monkeypatch.setenv("YOWASP_CACHE_DIR", str(tmp_path / "file"))
     monkeypatch.setenv(store.SPARE_CACHE_VARIABLE, "")
     assert "48.000 MHz (achieved)" in toolchain.run("icepll", "-i", "12", "-o", "48", cwd=tmp_path)
+
+
+def test_a_read_only_file_is_never_replaced_even_through_a_link(tmp_path):
+    file, link = tmp_path / "kept", tmp_path / "link"
+    file.write_text("old")
+    file.chmod(0o444)
+    link.symlink_to(file)
+    writers = [
+        lambda path: store.write(path, "new"),
+        lambda path: hc.write_midi([], path),
+        hc.load_model("hough11").save,
+    ]
+    for path, write in product([file, link], writers):
+        with pytest.raises(OSError, match=f"{path.name} cannot be written: it is read-only"):
+            write(path)
+    assert file.read_text() == "old" and sorted(tmp_path.iterdir()) == [file, link]
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "out").touch(0o600)
+    store.write(tmp_path / "out", "new")
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize(
+    "name", ["file/out", "file/new/out", "loop", "loop/out", "new/" + "x" * 300]
+)
+def test_a_path_that_cannot_be_made_is_refused(tmp_path, name):
+    (tmp_path / "file").touch()
+    (tmp_path / "loop").symlink_to("loop")
+    with pytest.raises(store.CannotWrite):
+        store.require_replaceable(tmp_path / name)
+
+
+def test_the_check_of_a_good_path_leaves_nothing_behind(tmp_path):
+    for path in tmp_path / "new" / "folders" / "out", tmp_path, os.devnull:
+        store.require_replaceable(path)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("trouble", ["an error", "a file that was protected meanwhile"])
+def test_several_files_are_replaced_together_or_not_at_all(tmp_path, cache, trouble):
+    first, second = tmp_path / "out" / "first", tmp_path / "out" / "second"
+    with store.all_or_nothing():
+        store.write(first, "replaced within the block")
+        store.write(first, "old")
+        store.write(second, "old")
+    with pytest.raises(OSError), store.all_or_nothing():
+        store.write(first, "new")
+        store.write(second, "new")
+        cache.put("abcdef", b"value")
+        if trouble == "an error":
+            raise OSError(errno.ENOSPC, "No space left on device")
+        second.chmod(0o444)
+    assert [path.read_text() for path in first.parent.iterdir()] == ["old", "old"]
+    assert cache.get("abcdef") == b"value"

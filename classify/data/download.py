@@ -106,6 +106,7 @@ def download(
     store.require_replaceable(target)
     # Checked archives outlive a failed run, so that the next one need not fetch them again.
     archives = target.with_name(f".{target.name}-archives")
+    store.require_writable(archives)
     pooch.get_logger().setLevel(logging.WARNING)
     files = [
         _fetch(address, checksum, archives, mirror, progress)

@@ -36,13 +36,17 @@ OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
 def guard(command: click.Command, values: Mapping[str, Any]) -> None:
-    """Raise InputError if an output is an input, or anything but an earlier result of its kind."""
-    types = {p.name: p.type for p in command.params if isinstance(p.type, OutputFile)}
+    """Refuse an output that cannot be written, is an input, or is no earlier result of its kind."""
+    types = {option.name: option.type for option in command.params}
+    inputs = [value for name, value in values.items() if not isinstance(types[name], OutputFile)]
     for name, output in values.items():
-        if name in types and output:
-            protect(output, (value for key, value in values.items() if key not in types))
-            store.require_replaceable(output, types[name].kind, types[name].mark)
-            if types[name] is PICTURE_FILE:  # an unknown suffix must show before the work
+        kind = types[name]
+        if output and kind is OUTPUT_FOLDER:
+            store.require_writable(output)  # the command checks the files in it
+        elif output and isinstance(kind, OutputFile):
+            protect(output, inputs)
+            store.require_replaceable(output, kind.kind, kind.mark)
+            if kind is PICTURE_FILE:  # an unknown suffix must show before the work
                 from houghchip.report.plots import picture_format
 
                 picture_format(output)

@@ -174,7 +174,8 @@ def write(
         # A chip has no initial values, so its simulation must start without them too.
         "modules": re.sub(r"  initial (?!wake )\w+ = .*\n", "", modules),
     }
-    for name in names:
-        template = f"tiny_tapeout/{Path(name).name}.j2"
-        store.write(folder / name, render(template, given, "houghchip.hw.asic"))
+    with store.all_or_nothing():
+        for name in names:
+            template = f"tiny_tapeout/{Path(name).name}.j2"
+            store.write(folder / name, render(template, given, "houghchip.hw.asic"))
     return [folder / name for name in names]

@@ -123,9 +123,10 @@ def build(circuit: Circuit, folder: Path) -> Report:
             "tools": tools | {name: metadata.version(name) for name in ("amaranth", "houghchip")},
             "files": earlier | {name: store.file_digest(work / name) for name in names},
         }
-        for name in names:
-            store.write(folder / name, (work / name).read_bytes())
-    store.write(folder / REPORT, json.dumps(report, indent=2) + "\n")
+        with store.all_or_nothing():
+            for name in names:
+                store.write(folder / name, (work / name).read_bytes())
+            store.write(folder / REPORT, json.dumps(report, indent=2) + "\n")
     return report
 
 

@@ -79,8 +79,9 @@ def write(
         "fusesoc": render("fusesoc.core.j2", given),
         "driver": render("driver.h.j2", given) if export.axi else "",
     }
-    for role, path in paths.items():
-        store.write(path, texts[role])
+    with store.all_or_nothing():
+        for role, path in paths.items():
+            store.write(path, texts[role])
     return list(paths.values())
 
 

@@ -1,9 +1,12 @@
-"""No command writes over its input, however the path is spelled."""
+"""No command writes over what the user has, or works for an output that it cannot write."""
 
+import errno
 import io
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 
 import click
@@ -11,6 +14,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import houghchip as hc
+from houghchip import store
 from houghchip.cli import COMMANDS, main
 from houghchip.cli.outputs import OutputFile
 
@@ -113,3 +117,98 @@ def test_every_option_that_names_a_file_to_write_is_guarded(name, monkeypatch):
     monkeypatch.setattr("houghchip.cli.outputs.guard", lambda *_: sys.exit("guarded"))
     with pytest.raises(SystemExit, match="guarded"):
         command.invoke(click.Context(command))
+
+
+WRITE_A_FILE = [
+    "train m.csv -o {}.hcm",
+    "features m.csv -o {}.csv",
+    "evaluate m.csv --predictions {}.csv",
+    "evaluate m.csv --streams --for-chip --plot {}.png",
+    "audit m.csv -o {}.csv",
+    "sweep m.csv --plot {}.png",
+    "compare a.wav --waveform {}.vcd",
+    "record --port absent -o {}.wav",
+    "demo --picture {}.png",
+    "edges a.wav --plot {}.png",
+    "picture a.wav -o {}.png",
+    "segment a.wav --plot {}.png",
+    "detect a.wav --plot {}.png",
+    "transcribe a.wav -o {}.mid",
+    "transcribe a.wav --plot {}.png",
+    "verilog -o {}.v",
+]
+WRITE_A_FOLDER = [
+    "study m.csv -o {}",
+    "events a.wav -o {}",
+    "events m.csv -o {}",
+    "build --board icestick -o {}",
+    "asic --liberty m.csv -o {}",
+    "verilog -o {}",
+    "verilog --tiny-tapeout -o {}",
+]
+#: Runs command lines as an ordinary user would, since root may write to any folder. It gives up
+#: all of root's capabilities but keeps its user number, so that it can still read this checkout.
+WITHOUT_PRIVILEGES = """
+import ctypes, json, sys
+header, no_capabilities = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+assert ctypes.CDLL(None).capset(header, no_capabilities) == 0
+from click.testing import CliRunner
+from houghchip.cli import main
+results = [CliRunner().invoke(main, line.split()) for line in sys.argv[1:]]
+print(json.dumps([[result.exit_code, result.stdout, result.stderr] for result in results]))
+"""
+
+
+def test_a_read_only_output_is_refused_before_any_work(cli, folder):
+    for line in WRITE_A_FILE:
+        words = line.format("kept").split()
+        (folder / words[-1]).touch(0o444)
+        result = cli(*words)
+        assert (result.exit_code, result.stdout) == (2, ""), line
+        assert result.stderr == f"houghchip: {words[-1]} cannot be written: it is read-only\n"
+        assert not (folder / words[-1]).read_bytes()
+
+
+def test_an_output_under_a_file_is_refused_before_any_work(cli, folder):
+    for line in WRITE_A_FILE + WRITE_A_FOLDER:
+        result = cli(*line.format("b.wav/new/out").split())
+        assert (result.exit_code, result.stdout) == (2, ""), line
+        assert re.fullmatch(r".* cannot be written: .*b.wav is not a folder\n", result.stderr)
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_work(folder):
+    (folder / "locked").mkdir(0o555)
+    lines = [line.format("locked") for line in WRITE_A_FOLDER]
+    for path in "locked/out", "locked/new/out":
+        lines += [line.format(path) for line in WRITE_A_FILE + WRITE_A_FOLDER]
+    printed = subprocess.check_output([sys.executable, "-c", WITHOUT_PRIVILEGES, *lines])
+    for line, (code, stdout, stderr) in zip(lines, json.loads(printed), strict=True):
+        assert (code, stdout) == (2, ""), line
+        assert re.fullmatch(r".* cannot be written: .*locked \(Permission denied\)\n", stderr)
+
+
+@pytest.mark.parametrize(
+    ("line", "last"),
+    [
+        ("transcribe a.wav -o out/notes.mid --plot out/roll.png", "roll.png"),
+        ("verilog --centre-hz 2700 --classes 6 --threshold 2 -o out/core.v", "core.core"),
+        ("verilog --tiny-tapeout -o out", "vectors.json"),
+        ("demo --backend fast --picture out/edges.png", "edges-melody.png"),
+        (f"study m.csv {HOUGH11} --classifier lda --repeats 1 -o out", "errors-random.csv"),
+    ],
+)
+def test_no_output_is_replaced_if_a_later_one_fails(cli, folder, monkeypatch, line, last):
+    def inodes():
+        return {path: path.stat().st_ino for path in (folder / "out").rglob("*")}
+
+    def fill_the_disk(path):
+        if path.name == last:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return atomic_path(path)
+
+    assert cli(*line.split()).exit_code == 0
+    before, atomic_path = inodes(), store.atomic_path
+    monkeypatch.setattr(store, "atomic_path", fill_the_disk)
+    result = cli(*line.split())
+    assert result.exit_code == 2 and "No space left" in result.stderr
+    assert inodes() == before

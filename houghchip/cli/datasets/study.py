@@ -49,7 +49,6 @@ def command(
     """
     for table in earlier_tables(output):  # which refuses a folder that holds the user's files
         protect(table, experiment.dataset.tables)
-    output.mkdir(parents=True, exist_ok=True)  # fail now, not after the work
     plan, report = Plan(experiment, names, repeats, full), Report(experiment.dataset.name)
     if is_of_streams(plan):
         add_stream_study(report, study_streams(plan))

@@ -52,7 +52,8 @@ def command(picture: Path, backend: Backend) -> None:
     """
     roll = picture.with_stem(f"{picture.stem}-melody")
     store.require_replaceable(roll, PICTURE_FILE.kind, PICTURE_FILE.mark)
-    are_equal = _name_notes(picture, backend), _transcribe_melody(roll, backend)
+    with store.all_or_nothing():
+        are_equal = _name_notes(picture, backend), _transcribe_melody(roll, backend)
     if not all(are_equal):
         raise SystemExit(1)
 

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import click
 
+from houghchip import store
 from houghchip.classify.melody.midi_file import write_midi
 from houghchip.classify.melody.transcription import Note, transcribe
 from houghchip.cli.common import backend_options, for_each_file, print_line
@@ -53,11 +54,14 @@ def command(
                 )
                 if output or plot:
                     notes.append(note)
+        with store.all_or_nothing():
+            if output:
+                write_midi(notes, output)
+            if plot and waveform:
+                title = click.format_filename(Path(file).name)
+                save_figure(piano_roll(notes, waveform, title), plot)
         if output:
-            write_midi(notes, output)
             click.echo(f"Notes in {click.format_filename(output)}: {len(notes):,}", err=True)
-        if plot and waveform:
-            save_figure(piano_roll(notes, waveform, click.format_filename(Path(file).name)), plot)
 
     for_each_file(files, work)
 

@@ -67,19 +67,24 @@ class Report:
 
     def save(self, folder: Path) -> Path:
         """Replaces an earlier report in `folder`. Raises InputError if it holds anything else."""
-        for path in earlier_tables(folder):
-            path.unlink()
-        # The page comes first: it is what marks the tables as a report's.
+        outdated = set(earlier_tables(folder))
         source = Path(__file__).with_name("report.jinja").read_text(encoding="utf-8")
         template = jinja2.Template(source, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        store.write(folder / PAGE, template.render(title=TITLE + self.subject, blocks=self.blocks))
-        for block in self.blocks:
-            if "rows" in block:
-                rounded = (
-                    [round(c, 4) if isinstance(c, float) else c for c in row]
-                    for row in block["rows"]
-                )
-                save_rows(folder / f"{block['name']}.csv", block["header"], rounded)
+        page = template.render(title=TITLE + self.subject, blocks=self.blocks)
+        with store.all_or_nothing():
+            # The page comes first: it is what marks the tables as a report's.
+            store.write(folder / PAGE, page)
+            for block in self.blocks:
+                if "rows" in block:
+                    table = folder / f"{block['name']}.csv"
+                    rounded = (
+                        [round(c, 4) if isinstance(c, float) else c for c in row]
+                        for row in block["rows"]
+                    )
+                    save_rows(table, block["header"], rounded)
+                    outdated.discard(table)
+        for table in outdated:
+            table.unlink()
         return folder / PAGE
 
 
