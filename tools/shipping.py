@@ -12,7 +12,7 @@ import soundfile
 from houghchip.audio import Signal
 from houghchip.classify.data import Clip, Dataset, open_dataset
 from houghchip.classify.data.clips import UNSURE
-from houghchip.classify.data.tables import read_rows
+from houghchip.classify.data.tables import read_table
 from houghchip.model.errors import InputError
 from tools.sources.soundfont import FONT, RATE, Part, render
 
@@ -139,6 +139,6 @@ def voices(data: Path) -> list[Path]:
 
 def rooms(data: Path, *, heard: bool = True) -> list[Path]:
     """The impulse responses of the places that training hears, or else of the others."""
-    rows = [row for _, row in read_rows(data / "rooms" / "rooms.csv", ["path", "group"])]
+    rows = read_table(data / "rooms" / "rooms.csv", ["path", "group"]).rows.values()
     unheard = sorted({row["group"] for row in rows})[::3]
     return [data / "rooms" / row["path"] for row in rows if (row["group"] not in unheard) == heard]

@@ -15,7 +15,7 @@ import numpy as np
 from houghchip.audio import NothingToHear, Signal
 from houghchip.audio.pitch import HIGHEST_HZ, LOWEST_HZ
 from houghchip.classify.cutting.sound import Sound
-from houghchip.classify.data.tables import parse_number, read_rows
+from houghchip.classify.data.tables import parse_number, read_table
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges
@@ -91,7 +91,7 @@ def _read(path: Path) -> tuple[Edges, dict[str, float], tuple[float, ...]]:
         raise InputError("no such file")
     known = [*ARRAY, "pitch_hz", "window_seconds"]
     rows, facts, patterns = [], None, set()
-    for line, row in read_rows(path, INTEGERS):
+    for line, row in read_table(path, INTEGERS).rows.items():
         try:
             numbers = [parse_number(row[name]) for name in INTEGERS]
             here = {name: parse_number(row[name]) for name in known if name in row}

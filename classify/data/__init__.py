@@ -1,56 +1,8 @@
-"""Data sets: class folders, manifests and the public layouts."""
-
-import os
-from pathlib import Path
+"""Data sets: class folders, manifests, label tracks and the public layouts."""
 
 from houghchip.classify.data.clips import Clip, Dataset, Unit
-from houghchip.classify.data.folders import audio_files, is_recording, read_class_folders
-from houghchip.classify.data.layouts import read_public
-from houghchip.classify.data.manifest import read_manifest, write_manifest
-from houghchip.model.errors import InputError
+from houghchip.classify.data.folders import audio_files
+from houghchip.classify.data.manifest import write_manifest
+from houghchip.classify.data.opening import open_dataset
 
 __all__ = ["Clip", "Dataset", "Unit", "audio_files", "open_dataset", "write_manifest"]
-
-
-def open_dataset(location: str | os.PathLike[str]) -> Dataset:
-    """List the labelled recordings of a data set, without reading their audio.
-
-    Parameters
-    ----------
-    location : str or path
-        One of these, tried in this order:
-
-        - A manifest: a CSV file with the columns `path` and `label`, or a folder that holds one
-          called `manifest.csv`.
-        - A folder with ESC-50, UrbanSound8K, TinySOL, NSynth or Audio Cats and Dogs as their
-          makers lay them out.
-        - A folder of class folders, as in `flute/a4.wav`. Files in a folder below their class,
-          as in `dog/garden/1.wav`, form a group that a split keeps on one side.
-        - A folder of the takes of one class, which is named for the folder.
-
-        With the manifest columns `start` and `end`, or with an Audacity label track `talk.txt`
-        beside `talk.wav`, the clips are stretches of a recording.
-
-    Returns
-    -------
-    Dataset
-        The clips, in the order of the manifest or of their paths. A data set's own parts (folders
-        such as `train`, `val` and `test`, or a `split` column) become their folds.
-
-    Raises
-    ------
-    InputError
-        If there is no data set at `location`, or if it can be read in more than one way. The
-        message names the cause and, for a manifest, the line.
-    """
-    path = Path(location)
-    if path.is_file():
-        if is_recording(path):
-            raise InputError(f"{path} is one recording; a data set is a folder or a manifest")
-        return read_manifest(path)
-    if not path.is_dir():
-        raise InputError(f"{path}: no such file or folder")
-    for entry in sorted(path.iterdir()):
-        if entry.name.lower() == "manifest.csv":
-            return read_manifest(entry)
-    return read_public(path) or read_class_folders(path)

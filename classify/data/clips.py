@@ -1,7 +1,9 @@
 """A data set is a list of labelled clips, each a file or a stretch of one."""
 
+import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -9,15 +11,14 @@ from typing import Literal
 from houghchip.audio import Recording
 from houghchip.model.errors import InputError
 
+log = logging.getLogger(__name__)
+
 Unit = Literal["note", "clip"]
 
 #: The class of sounds that a model must not name.
 UNSURE = "unsure"
-#: The names of a data set's own parts.
-TRAINING_FOLD = "train"
-TRAINING = ("train", "training")
-VALIDATION = ("val", "valid", "validation", "dev", "development")
-TEST = ("test", "testing", "eval", "evaluation")
+#: How many files or labels a message lists.
+MOST_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,9 @@ class Dataset:
         Whether each file is a single note or a whole clip. If None, a sample of the files decides.
     tables : tuple of Path
         The manifest, metadata files and label tracks that it was read from.
+    points : tuple of Clip
+        The labels that mark an instant, and so end where they start. They are too short to be
+        clips, but a model that is scored on whole recordings should find them.
 
     Raises
     ------
@@ -104,6 +108,7 @@ class Dataset:
     clips: tuple[Clip, ...]
     unit: Unit | None = None
     tables: tuple[Path, ...] = ()
+    points: tuple[Clip, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.clips:
@@ -119,21 +124,96 @@ class Dataset:
         return {path: sorted(clips, key=lambda c: c.start or 0) for path, clips in found.items()}
 
 
+def stretch_of(clip: Clip, start: float, end: float | None) -> Clip:
+    """Return a stretch of a whole file. Stretches of one file are a group, unless it has one."""
+    until = "" if end is None else f"{end:.10g}"
+    name = f"{clip.name}@{start:.10g}-{until}"
+    return replace(clip, name=name, start=start, end=end, group=clip.group or identifier(clip.name))
+
+
+def dataset_of(
+    name: str, listed: Sequence[Clip], unit: Unit | None, tables: Iterable[Path]
+) -> Dataset:
+    """Return the data set of what a manifest or a folder lists, with its points set apart."""
+    clips, points = [], []
+    for clip in _with_lone_groups(_each_stretch_once(listed)):
+        is_point = clip.start is not None and clip.start == clip.end
+        if is_point:
+            points.append(clip)
+        else:
+            clips.append(clip)
+    if points:
+        places = first_few(
+            [f"{point.name.rpartition('@')[0]} at {point.end:g} s" for point in points]
+        )
+        if not clips:
+            raise InputError(f"{name} has only point labels ({places}). A clip needs a later end")
+        log.warning("%d point labels have no length, and give no clips: %s", len(points), places)
+    return Dataset(name, tuple(clips), unit, tuple(tables), _points_of_other_sounds(points, clips))
+
+
+def _each_stretch_once(clips: Sequence[Clip]) -> list[Clip]:
+    """Raven writes a selection once for each view and channel."""
+    seen, kept = set(), []
+    for clip in clips:
+        if clip.start is None or clip not in seen:
+            seen.add(clip)
+            kept.append(clip)
+    return kept
+
+
+def _with_lone_groups(clips: Sequence[Clip]) -> list[Clip]:
+    """Where some clips have a group, make each of the others a group of its own."""
+    if not any(clip.group for clip in clips):
+        return list(clips)
+    return [clip if clip.group else replace(clip, group=identifier(clip.name)) for clip in clips]
+
+
+def _points_of_other_sounds(points: Sequence[Clip], clips: Sequence[Clip]) -> tuple[Clip, ...]:
+    """The points that have a label, and do not lie in a clip of that label."""
+    alike = defaultdict(list)
+    for clip in clips:
+        alike[clip.path, identifier(clip.label)].append(clip)
+
+    def lies_in(point: Clip, clip: Clip) -> bool:
+        instant = point.start or 0
+        return (clip.start or 0) <= instant and (clip.end is None or instant <= clip.end)
+
+    return tuple(
+        point
+        for point in points
+        if point.label
+        and not any(lies_in(point, clip) for clip in alike[point.path, identifier(point.label)])
+    )
+
+
+def first_few(names: Sequence[str]) -> str:
+    """Return names for a message, with a count of those that do not fit."""
+    listed = ", ".join(names[:MOST_LISTED])
+    if len(names) > MOST_LISTED:
+        return f"{listed} and {len(names) - MOST_LISTED} more"
+    return listed
+
+
 def identifier(text: str) -> str | None:
     """Return one spelling for `Iowa` and `iowa`, or for `3` and `3.0`; None for no text."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", " ".join(text.casefold().split())) or None
+    plain = " ".join(text.casefold().split())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain) or None
 
 
-def require_one_spelling(origin: object, labels: Sequence[tuple[str, str]]) -> None:
-    """Raise InputError if a label is spelled in two ways. Each comes after its place."""
-    first_places = {label: place for place, label in reversed(labels)}
-    spellings: dict[str | None, str] = {}
-    for label in dict.fromkeys(label for _, label in labels):
-        if (other := spellings.setdefault(identifier(label), label)) != label:
+def require_one_spelling(origin: object, labels: Iterable[tuple[str, str]]) -> None:
+    """Raise InputError if a label is spelled in two ways.
+
+    `labels` are pairs of a place, such as "line 3", and the label that stands there.
+    """
+    first_seen: dict[str | None, tuple[str, str]] = {}
+    for place, label in labels:
+        first_place, first_label = first_seen.setdefault(identifier(label), (place, label))
+        if label != first_label:
             raise InputError(
-                f"{origin}, {first_places[label]}: the labels {label!r} and {other!r} "
-                f"({first_places[other]}) differ only in case, spacing or decimal zeros. Spell "
-                "them alike, or name them apart"
+                f"{origin}, {place}: the labels {label!r} and {first_label!r} ({first_place}) "
+                "differ only in case, spacing or decimal zeros. Spell them alike, or name them "
+                "apart"
             )
 
 
@@ -141,39 +221,6 @@ def speaker_of(name: str) -> str | None:
     """Return the speaker of a file that is named as in Speech Commands, `SPEAKER_nohash_N.wav`."""
     speaker, mark, _ = name.rpartition("/")[2].partition("_nohash_")
     return identifier(speaker) if mark else None
-
-
-def with_lone_groups(clips: Sequence[Clip]) -> tuple[Clip, ...]:
-    """Where some clips have a group, make each of the others a group of its own."""
-    if not any(clip.group for clip in clips):
-        return tuple(clips)
-    return tuple(c if c.group else replace(c, group=identifier(c.name)) for c in clips)
-
-
-def part_named(name: str) -> str | None:
-    """Return the part that a folder name or a cell stands for, or None if it names no part."""
-    name = name.strip().casefold()
-    return TRAINING_FOLD if name in TRAINING else name if name in VALIDATION + TEST else None
-
-
-def in_parts(clips: Sequence[Clip], parts: Sequence[str]) -> list[Clip]:
-    """Return the clips with their parts as folds: one is trained on, and the others are tested.
-
-    With no training part, the validation part takes its place, as in `dev` and `eval`. Parts
-    that are all of one kind are ordinary folds, and a single part is no fold at all.
-    """
-    names = set(parts)
-    if len(names) < 2:
-        return list(clips)
-    training = names & {TRAINING_FOLD} or names & set(VALIDATION)
-    if training in (set(), names):
-        return [replace(clip, fold=part) for clip, part in zip(clips, parts, strict=True)]
-    return [
-        replace(clip, fold=TRAINING_FOLD, training_only=True)
-        if part in training
-        else replace(clip, fold=part, test_only=True)
-        for clip, part in zip(clips, parts, strict=True)
-    ]
 
 
 def midi_to_hz(midi: float) -> float:

@@ -5,8 +5,7 @@ import os
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from itertools import takewhile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from houghchip.audio import is_audio
@@ -14,27 +13,46 @@ from houghchip.classify.data.clips import (
     UNSURE,
     Clip,
     Dataset,
+    dataset_of,
+    first_few,
     identifier,
-    in_parts,
-    part_named,
     speaker_of,
-    with_lone_groups,
 )
-from houghchip.classify.data.stretches import stretch_of, track_of, with_tracks
+from houghchip.classify.data.parts import in_parts, part_named
+from houghchip.classify.data.tracks import (
+    Track,
+    find_tracks,
+    is_audacity_track,
+    is_raven_table,
+    with_tracks,
+)
 from houghchip.model.errors import InputError
 
 log = logging.getLogger(__name__)
 
-#: The names of the folders that lead to a file.
-Trail = list[str]
 #: A folder with such a name that holds all clips of a class is not one recording or speaker.
-WRAPPERS = {"audio", "clips", "data", "files", "recordings", "samples", "sounds", "takes", "wavs"}
-WRAPPERS |= {"wav", "flac", "mp3", "ogg"}
+GENERAL_NAMES = frozenset(
+    {"audio", "clips", "data", "files", "recordings", "samples", "sounds", "takes", "wavs"}
+    | {"wav", "flac", "mp3", "ogg"}
+)
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"}
     | {".flac", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".amr"}
     | {".mp2", ".m4b", ".mov", ".3gp", ".mka", ".wv"}
 )
+TEXT_SUFFIXES = frozenset({".txt", ".tsv", ".csv"})
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A recording, and its place in the data set's folders."""
+
+    path: Path
+    #: Its path within the data set.
+    name: str
+    #: The folders that lead to it. Once that of its part is taken out, the first is its class.
+    folders: tuple[str, ...]
+    part: str = ""
 
 
 def is_recording(path: Path) -> bool:
@@ -49,112 +67,202 @@ def audio_files(folder: Path) -> Iterator[Path]:
 
 def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Every file under a folder, through links, without what file managers leave there."""
-    if (real := folder.resolve()) in above:
+    real = folder.resolve()
+    if real in above:  # a link that leads in a circle
         return
     for entry in sorted(folder.iterdir()):
-        if not entry.name.startswith(".") and entry.name not in ("__MACOSX", "@eaDir"):
-            yield from _files(entry, above | {real}) if entry.is_dir() else [entry]
+        if entry.name.startswith(".") or entry.name in ("__MACOSX", "@eaDir"):
+            continue
+        if entry.is_dir():
+            yield from _files(entry, above | {real})
+        else:
+            yield entry
 
 
 def read_class_folders(folder: Path) -> Dataset:
     """Return the recordings under `folder`, each labelled by its label track or its folder."""
-    found = {path: is_recording(path) for path in _files(folder)}
-    names = {path: _text(path.relative_to(folder)) for path, audio in found.items() if audio}
-    title = unicodedata.normalize("NFC", _text(Path(folder.resolve().name)))
-    trails = [unicodedata.normalize("NFC", name).split("/")[:-1] for name in names.values()]
-    tracked = [bool(track_of(path)) for path in names]
+    title = unicodedata.normalize("NFC", _printable(Path(folder.resolve().name)))
+    entries, other_files = [], []
+    for path in _files(folder):
+        if is_recording(path):
+            name = _printable(path.relative_to(folder))
+            *folders, _ = unicodedata.normalize("NFC", name).split("/")
+            entries.append(Entry(path, name, tuple(folders)))
+        else:
+            other_files.append(path)
+    tracks = find_tracks(entry.path for entry in entries)
+    has_spans = any(track.spans for track in tracks.values())
     try:
-        parts, trails = _without_parts(trails, any(tracked))
+        entries = _with_parts(entries, has_spans)
+        labels = _labels(entries, title, tracks)
     except InputError as error:
         raise InputError(f"{folder}: {error}") from None
-    # With no class folder but `unsure`, the folder itself is the class of the files in it.
-    has_classes = any(trail and identifier(trail[0]) != UNSURE for trail in trails)
-    clips, clip_parts, below = [], [], []
-    for path, part, trail, has_track in zip(names, parts, trails, tracked, strict=True):
-        clip = Clip(path, trail[0] if trail else title * (not has_classes), names[path])
-        if not trail and not has_track and any(tracked):
-            # Among label tracks, an empty one says that the recording holds nothing to name.
-            if (track := path.with_suffix(".txt")) not in found or track.stat().st_size:
-                continue
-            del found[track]
-            clip = stretch_of(replace(clip, label=UNSURE), 0.0, None)
-        if clip.label or has_track:
-            clips.append(clip)
-            clip_parts.append(part)
-            below.append(trail[1:])
-    if not clips:
+    if not labels:
         raise InputError(f"{folder} has no manifest.csv, and no recordings")
-    clips, tracks = with_tracks(in_parts(_grouped(clips, below), clip_parts))
 
-    used = {*tracks, *(clip.path for clip in clips)}
-    for audio, what in (True, "recordings are in no class folder"), (False, "files are not audio"):
-        if left := [path for path in found if found[path] == audio and path not in used]:
-            listed = ", ".join(_text(path.relative_to(folder)) for path in left[:10])
-            more = f" and {len(left) - 10} more" * (len(left) > 10)
-            log.warning("%s: %d %s, and are left out: %s%s", folder, len(left), what, listed, more)
-    return Dataset(title, with_lone_groups(clips), tables=tuple(tracks))
+    unlabelled = [entry.path for entry in entries if entry not in labels]
+    _warn(folder, unlabelled, "recordings have no class folder and no label track")
+    track_files = dict.fromkeys(track.path for track in tracks.values())
+    unread = [path for path in other_files if path not in track_files]
+    _report_unread(folder, unread, all_are_tracked=len(tracks) == len(entries))
+
+    groups = _groups(labels)
+    clips = [Clip(e.path, label, e.name, group=groups[e]) for e, label in labels.items()]
+    clips = in_parts(clips, [entry.part for entry in labels])
+    return dataset_of(title, with_tracks(clips, tracks), None, track_files)
 
 
-def _text(path: Path) -> str:
+def _printable(path: Path) -> str:
     """A path as text that can be printed, even if its bytes are not UTF-8."""
     return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
 
 
-def _without_parts(trails: list[Trail], has_tracks: bool) -> tuple[list[str], list[Trail]]:
-    """Each file's part, which is empty if there are none, and its trail from the class on."""
-    filed = [trail for trail in trails if trail]
-    for depth in range(max(map(len, filed), default=0)):
-        names = {trail[depth] for trail in filed if len(trail) > depth}
+def _labels(entries: Sequence[Entry], title: str, tracks: dict[Path, Track]) -> dict[Entry, str]:
+    """The label of each recording that is used. It is empty where only the track can give one."""
+    loose = [entry for entry in entries if not entry.folders]
+    has_classes = any(e.folders and identifier(e.folders[0]) != UNSURE for e in entries)
+    # With no class folder but `unsure`, the folder itself is the class of the files in it.
+    own_class = "" if has_classes else title
+    are_takes = not has_classes and _are_takes(loose, title, tracks)
+    has_spans = any(track.spans for track in tracks.values())
+
+    labels = {}
+    for entry in entries:
+        track = tracks.get(entry.path)
+        if entry.folders:
+            labels[entry] = entry.folders[0]
+        elif are_takes or (track and track.has_only_times):
+            labels[entry] = own_class
+        elif track and has_spans:
+            labels[entry] = ""
+    return labels
+
+
+def _are_takes(entries: Sequence[Entry], title: str, tracks: dict[Path, Track]) -> bool:
+    """Whether the files of one folder are takes of one class, and not recordings with tracks."""
+    found = [tracks[entry.path] for entry in entries if entry.path in tracks]
+    if not any(track.spans for track in found):
+        return True
+    if len(found) >= len(entries) / 2:
+        return False
+    filled = [track for track in found if track.regions]
+    if filled:
+        raise InputError(
+            f"only {len(found)} of its {len(entries)} recordings have a label track, such as "
+            f"{filled[0].path.name}. If all are takes of {title!r}, remove the tracks. If only "
+            "the tracks count, move the other recordings away"
+        )
+    return True
+
+
+def _report_unread(folder: Path, files: Sequence[Path], all_are_tracked: bool) -> None:
+    """Name the files that are neither audio nor the track of a recording."""
+    stray_tracks, others = [], []
+    for path in files:
+        is_text = (
+            path.suffix.lower() in TEXT_SUFFIXES and path.is_file() and os.access(path, os.R_OK)
+        )
+        if is_text and is_raven_table(path) and not all_are_tracked:
+            raise InputError(
+                f"{path} is a Raven selection table, but is not named for a recording beside it, "
+                "as talk.Table.1.selections.txt is for talk.wav. Rename it or move it. If it has "
+                "the column Begin File, give the table itself as the data set"
+            )
+        if is_text and (is_raven_table(path) or is_audacity_track(path)):
+            stray_tracks.append(path)
+        else:
+            others.append(path)
+    _warn(folder, stray_tracks, "label tracks are not named for a recording")
+    _warn(folder, others, "files are not audio")
+
+
+def _warn(folder: Path, files: Sequence[Path], reason: str) -> None:
+    if files:
+        names = first_few([_printable(path.relative_to(folder)) for path in files])
+        log.warning("%s: %d %s, and are left out: %s", folder, len(files), reason, names)
+
+
+def _find_part_folders(entries: Sequence[Entry]) -> tuple[int, list[str]]:
+    """The depth of the folders such as `train` and `test`, and their names, if there are any."""
+    deepest = max((len(entry.folders) for entry in entries), default=0)
+    for depth in range(deepest):
+        names = {entry.folders[depth] for entry in entries if len(entry.folders) > depth}
         parts = sorted(filter(part_named, names))
         # One such name among others is a class, as `train` is beside `car`.
-        alone = depth == 0 and parts == list(names) and any(trail[1:] for trail in filed)
-        if len(set(map(part_named, parts))) > 1 or alone:
-            break
-    else:
-        return [""] * len(trails), trails
+        are_several = len(set(map(part_named, parts))) > 1
+        holds_everything = depth == 0 and len(names) == len(parts) == 1 and deepest > 1
+        if are_several or holds_everything:
+            return depth, parts
+    return 0, []
 
-    if stray := next((t for t in filed if len(t) <= depth or t[depth] not in parts), None):
-        raise InputError(
-            f"the folders {' and '.join(parts)} look like parts of the data set, but the "
-            f"recordings in {'/'.join(stray[: depth + 1])} are in no part. Move them into one or, "
-            "if these names are not parts, list the files in a manifest"
-        )
+
+def _with_parts(entries: list[Entry], has_spans: bool) -> list[Entry]:
+    """Give each recording its part, and take the part's folder out of its `folders`."""
+    depth, part_folders = _find_part_folders(entries)
+    if not part_folders:
+        return entries
+    paths = [entry.folders for entry in entries if entry.folders]
+    for folders in paths:
+        if len(folders) <= depth or folders[depth] not in part_folders:
+            raise InputError(
+                f"the folders {' and '.join(part_folders)} look like parts of the data set, but "
+                f"the recordings in {'/'.join(folders[: depth + 1])} are in no part. Move them "
+                "into one or, if these names are not parts, list the files in a manifest"
+            )
     # A folder around all parts, such as `audio`, is no class if class folders follow.
-    wrapped = len({tuple(t[:depth]) for t in filed}) == 1 and any(t[depth + 1 :] for t in filed)
-    part_of = [part_named(t[depth]) or "" if t else "" for t in trails]
-    trails = [t[: 0 if wrapped else depth] + t[depth + 1 :] for t in trails]
-    labelled = {part for part, trail in zip(part_of, trails, strict=True) if trail or has_tracks}
-    if unlabelled := [name for name in parts if part_named(name) not in labelled]:
-        raise InputError(
-            f"the folder {unlabelled[0]} looks like a part of the data set, but has no class "
-            "folders, so its recordings have no labels. Sort them into class folders, name a "
-            "labelled part as the data set, or list the files in a manifest"
-        )
-    return part_of, trails
+    have_one_parent = len({folders[:depth] for folders in paths}) == 1
+    classes_follow = have_one_parent and any(len(folders) > depth + 1 for folders in paths)
+
+    divided = []
+    for entry in entries:
+        if not entry.folders:
+            divided.append(entry)
+            continue
+        above = () if classes_follow else entry.folders[:depth]
+        below = entry.folders[depth + 1 :]
+        part = part_named(entry.folders[depth]) or ""
+        divided.append(replace(entry, folders=above + below, part=part))
+
+    labelled_parts = {entry.part for entry in divided if entry.folders or has_spans}
+    for name in part_folders:
+        if part_named(name) not in labelled_parts:
+            raise InputError(
+                f"the folder {name} looks like a part of the data set, but has no class "
+                "folders, so its recordings have no labels. Sort them into class folders, name a "
+                "labelled part as the data set, or list the files in a manifest"
+            )
+    return divided
 
 
-def _grouped(clips: Sequence[Clip], trails: Sequence[Trail]) -> list[Clip]:
-    """The clips, each grouped by its speaker or else by a folder of its trail below the class.
+def _groups(labels: dict[Entry, str]) -> dict[Entry, str | None]:
+    """The group of each recording: its speaker, or else a folder below its class.
 
-    That is the first folder that tells the clips of a class apart or, if they are all in one, that
-    one. A name is one group in all classes and parts, as a speaker's is.
+    A name is one group in all classes and parts, as a speaker's is.
     """
     by_class = defaultdict(list)
-    for index, clip in enumerate(clips):
-        by_class[clip.label].append(index)
-    groups: dict[int, str] = {}
+    for entry, label in labels.items():
+        by_class[UNSURE if identifier(label) == UNSURE else label].append(entry)
+    folders: dict[Entry, str] = {}
     for label, members in by_class.items():
-        levels = zip(*(trails[index] for index in members), strict=False)
-        common = [names[0] for names in takewhile(lambda names: len(set(names)) == 1, levels)]
-        folders = {i: trails[i][len(common)] for i in members if len(trails[i]) > len(common)}
-        known = set(folders.values())
+        folders |= _group_folders(label, members)
+    return {entry: speaker_of(entry.name) or identifier(folders.get(entry, "")) for entry in labels}
+
+
+def _group_folders(label: str, members: Sequence[Entry]) -> dict[Entry, str]:
+    """The first folder that tells a class's recordings apart, or else the one that has them all."""
+    shared = []
+    for level in zip(*(entry.folders[1:] for entry in members), strict=False):
+        if len(set(level)) > 1:
+            break
+        shared.append(level[0])
+    depth = 1 + len(shared)
+    folders = {entry: entry.folders[depth] for entry in members if len(entry.folders) > depth}
+    if folders:
         # A whole recording may lie beside the folder of its slices.
-        beside = {i: clips[i].path.stem for i in members if clips[i].path.stem in known}
-        groups |= beside | folders
-        named = [name for name in common if name.casefold() not in (*WRAPPERS, label.casefold())]
-        if named and not folders:
-            groups |= dict.fromkeys(members, named[-1])
-    return [
-        replace(clip, group=clip.group or speaker_of(clip.name) or identifier(groups.get(i, "")))
-        for i, clip in enumerate(clips)
+        names = set(folders.values())
+        beside = {entry: entry.path.stem for entry in members if entry.path.stem in names}
+        return beside | folders
+    specific = [
+        name for name in shared if name.casefold() not in {*GENERAL_NAMES, label.casefold()}
     ]
+    return dict.fromkeys(members, specific[-1]) if specific else {}

@@ -5,59 +5,68 @@ from pathlib import Path
 
 import msgspec
 
-from houghchip.classify.data.clips import Clip, Dataset, in_parts, midi_to_hz
-from houghchip.classify.data.tables import read_rows
+from houghchip.classify.data.clips import Clip, Dataset, midi_to_hz
+from houghchip.classify.data.parts import in_parts
+from houghchip.classify.data.tables import read_table
 from houghchip.model.errors import InputError
 
 
 def _find(folder: Path, relative: str) -> Path | None:
-    """In the folder, or in the one that an archive unpacked to inside it."""
-    return next(iter([*folder.glob(relative), *sorted(folder.glob(f"[!._]*/{relative}"))]), None)
-
-
-def _read_folds(folder: Path, title: str, table: str, path: str, *columns: str) -> Dataset | None:
-    """`path` is the pattern of a clip's path. `columns` name its file, label, fold and group."""
-    if not (found := _find(folder, table)):
-        return None
-    clips = []
-    for _, row in read_rows(found, columns):
-        file, label, fold, group = (row[column] for column in columns)
-        name = path.format(file=file, fold=fold)
-        clips.append(Clip(found.parents[1] / name, label, name, fold=fold, group=group))
-    return Dataset(title, tuple(clips), "clip", (found,))
+    """Look in the folder, and then in the one that an archive unpacked to inside it."""
+    matches = [*folder.glob(relative), *sorted(folder.glob(f"[!._]*/{relative}"))]
+    return matches[0] if matches else None
 
 
 def read_esc50(folder: Path) -> Dataset | None:
-    columns = "filename", "category", "fold", "src_file"
-    return _read_folds(folder, "ESC-50", "meta/esc50.csv", "audio/{file}", *columns)
+    table = _find(folder, "meta/esc50.csv")
+    if not table:
+        return None
+    clips = []
+    for row in read_table(table, ["filename", "category", "fold", "src_file"]).rows.values():
+        name = f"audio/{row['filename']}"
+        path = table.parents[1] / name
+        clips.append(Clip(path, row["category"], name, fold=row["fold"], group=row["src_file"]))
+    return Dataset("ESC-50", tuple(clips), "clip", (table,))
 
 
 def read_urbansound8k(folder: Path) -> Dataset | None:
-    columns = "slice_file_name", "class", "fold", "fsid"
-    table, path = "metadata/UrbanSound8K.csv", "audio/fold{fold}/{file}"
-    return _read_folds(folder, "UrbanSound8K", table, path, *columns)
+    """Its columns `start` and `end` say where a file was cut from, so they are not read."""
+    table = _find(folder, "metadata/UrbanSound8K.csv")
+    if not table:
+        return None
+    clips = []
+    for row in read_table(table, ["slice_file_name", "class", "fold", "fsid"]).rows.values():
+        name = f"audio/fold{row['fold']}/{row['slice_file_name']}"
+        path = table.parents[1] / name
+        clips.append(Clip(path, row["class"], name, fold=row["fold"], group=row["fsid"]))
+    return Dataset("UrbanSound8K", tuple(clips), "clip", (table,))
 
 
 def read_first_esc_release(folder: Path) -> Dataset | None:
     """It has no table: `101 - Dog/<fold>-<recording>-<take>.ogg`."""
     clips = []
     for path in sorted(folder.glob("[0-9][0-9][0-9] - */[!.]*.ogg")):
-        if not (parts := re.fullmatch(r"(\d)-(\d+)-[A-Z]", path.stem)):
+        match = re.fullmatch(r"(?P<fold>\d)-(?P<recording>\d+)-[A-Z]", path.stem)
+        if not match:
             return None
+        _, _, label = path.parent.name.partition(" - ")
         name = path.relative_to(folder).as_posix()
-        clips.append(Clip(path, path.parent.name[6:], name, fold=parts[1], group=parts[2]))
+        clips.append(Clip(path, label, name, fold=match["fold"], group=match["recording"]))
     return Dataset("ESC", tuple(clips), "clip") if clips else None
 
 
 def read_tinysol(folder: Path) -> Dataset | None:
-    if not (table := _find(folder, "TinySOL_metadata.csv")):
+    table = _find(folder, "TinySOL_metadata.csv")
+    if not table:
         return None
     columns = ["path", "fold", "family", "instrument_in_full", "pitch_id"]
-    rows = [row for _, row in read_rows(table, columns)]
+    rows = read_table(table, columns).rows.values()
     # The table is a download of its own, so the audio lies beside it or a folder further in.
     root = table.parent.parent if table.parent.name == "annotation" else table.parent
-    roots = [root, root / "audio", root / "TinySOL", root / "audio" / "TinySOL"]
-    root = next((r for r in roots if any((r / row["path"]).exists() for row in rows)), root)
+    for candidate in root, root / "audio", root / "TinySOL", root / "audio" / "TinySOL":
+        if any((candidate / row["path"]).exists() for row in rows):
+            root = candidate
+            break
     clips = (
         Clip(
             root / row["path"],
@@ -85,13 +94,15 @@ def read_nsynth(folder: Path) -> Dataset | None:
     for table in tables:
         notes = msgspec.json.decode(table.read_bytes(), type=dict[str, NSynthNote])
         for key, note in sorted(notes.items()):
-            path, pitch = table.parent / "audio" / f"{key}.wav", midi_to_hz(note.pitch)
+            path = table.parent / "audio" / f"{key}.wav"
+            pitch = midi_to_hz(note.pitch)
             name = path.relative_to(folder).as_posix()
             clips.append(
                 Clip(path, note.instrument_family_str, name, pitch, group=note.instrument_str)
             )
             parts.append(table.parent.name.removeprefix("nsynth-"))
-    clips = in_parts(clips, parts) if "train" in parts else clips
+    if "train" in parts:
+        clips = in_parts(clips, parts)
     return Dataset("NSynth", tuple(clips), "note", tuple(tables)) if tables else None
 
 
@@ -108,10 +119,22 @@ def read_cats_and_dogs(folder: Path) -> Dataset | None:
     return Dataset("Audio Cats and Dogs", tuple(clips), "clip") if clips else None
 
 
+READERS = (
+    read_esc50,
+    read_urbansound8k,
+    read_tinysol,
+    read_nsynth,
+    read_first_esc_release,
+    read_cats_and_dogs,
+)
+
+
 def read_public(folder: Path) -> Dataset | None:
-    tabled = read_esc50, read_urbansound8k, read_tinysol, read_nsynth
-    found = (read(folder) for read in (*tabled, read_first_esc_release, read_cats_and_dogs))
-    try:
-        return next(filter(None, found), None)
-    except (msgspec.DecodeError, OverflowError) as error:
-        raise InputError(f"{folder}: the data set's own table is damaged ({error})") from None
+    for read in READERS:
+        try:
+            dataset = read(folder)
+        except (msgspec.DecodeError, OverflowError) as error:
+            raise InputError(f"{folder}: the data set's own table is damaged ({error})") from None
+        if dataset:
+            return dataset
+    return None

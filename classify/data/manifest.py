@@ -1,82 +1,84 @@
-"""A manifest: a CSV with a row a clip."""
+"""A manifest: a CSV file with a row for each clip."""
 
 import logging
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from houghchip.classify.data.clips import (
-    TRAINING_FOLD,
     Clip,
     Dataset,
+    dataset_of,
     identifier,
-    in_parts,
     midi_to_hz,
-    part_named,
     require_one_spelling,
     speaker_of,
-    with_lone_groups,
+    stretch_of,
 )
-from houghchip.classify.data.stretches import parse_seconds, stretch_of, with_tracks
-from houghchip.classify.data.tables import Row, parse_number, read_rows, save_rows
+from houghchip.classify.data.parts import TRAINING_FOLD, in_parts, part_named
+from houghchip.classify.data.tables import Row, Table, is_given, parse_number, read_table, save_rows
+from houghchip.classify.data.times import RENAME, TimeColumns, find_time_columns, is_time
+from houghchip.classify.data.tracks import LABEL_COLUMNS, find_tracks, is_raven_table, with_tracks
 from houghchip.model.errors import InputError
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
-SECONDS = ("time", "s", "sec", "seconds", "time_s")
 ALIASES = {
     **dict.fromkeys(["file", "filename", "file_name", "filepath", "file_path"], "path"),
-    **dict.fromkeys(["class", "category"], "label"),
+    **dict.fromkeys(["class", "category", "event_label"], "label"),
     "pitchhz": "pitch_hz",
-    **dict.fromkeys(["begin", "onset"], "start"),
-    "stop": "end",
-    **{f"{side}_{unit}": side for side in ("start", "end") for unit in SECONDS},
 }
-#: Times in another unit would be ignored, or read as seconds.
-OTHER_TIMES = re.compile(r"(start|end)_(ms|millis\w*|samples?|frames?)")
+#: A selection table of Raven's is a manifest if it names its recordings.
+RAVEN_ALIASES = {"begin_file": "path", **dict.fromkeys(LABEL_COLUMNS, "label")}
 SPLIT_COLUMNS = ("fold", "group", "source")
-COLUMNS = ("path", "label", "start", "end", "pitch_hz", *SPLIT_COLUMNS, "written_by")
+#: These do not go into a clip's `details`, and neither do the columns of times and parts.
+READ_COLUMNS = ("path", "label", "start", "end", "pitch_hz", *SPLIT_COLUMNS, "written_by")
 #: `split` always holds parts; the others do if most of their values name one.
 PART_COLUMNS = ("split", "subset", "set", "partition")
 #: The first of these that has a value gives the pitch.
 PITCH_COLUMNS = ("pitch_hz", "pitch_midi", "pitch")
-NOT_GIVEN = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-LOWEST_PITCH_HZ, HIGHEST_PITCH_HZ, HIGHEST_MIDI = 8, 20_000, 127
-NOTE_NAME = re.compile(r"([a-g])([#♯]?)([b♭]?)(-1|\d)")
+LOWEST_PITCH_HZ = 8
+HIGHEST_PITCH_HZ = 20_000
+HIGHEST_MIDI = 127
+NOTE_NAME = re.compile(r"(?P<letter>[a-g])(?P<sharp>[#♯]?)(?P<flat>[b♭]?)(?P<octave>-1|\d)")
 SEMITONES = {"c": 0, "d": 2, "e": 4, "f": 5, "g": 7, "a": 9, "b": 11}
 
 
 def read_manifest(path: Path) -> Dataset:
     """Return the clips that a manifest lists. An InputError names the line that is unclear."""
-    lines = dict(read_rows(path, ["path", "label"], ALIASES))
-    rows = list(lines.values())
+    aliases = ALIASES | RAVEN_ALIASES if is_raven_table(path) else ALIASES
+    table = read_table(path, ["path", "label"], aliases)
+    filled_splits = [name for name in SPLIT_COLUMNS if table.cells(name)]
+    part_columns = [name for name in PART_COLUMNS if _holds_parts(table, name)]
+    parts = _parts(table, part_columns, has_folds="fold" in filled_splits)
+    times = find_time_columns(table)
+    pitch_column, pitch_in_hz = _pitch_column(table)
+    read_columns = {*READ_COLUMNS, *times.names}
+    if len(set(parts)) > 1:
+        read_columns.update(part_columns)
 
-    def each(read: Callable[[Row], T]) -> list[T]:
-        values = []
-        for line, row in lines.items():
-            try:
-                values.append(read(row))
-            except InputError as error:
-                raise InputError(f"{path}, line {line}: {error}") from None
-        return values
+    def clip_of(row: Row) -> Clip:
+        _require_cells(row, ["path", "label", *filled_splits])
+        pitch_hz = _pitch_hz(pitch_column, row[pitch_column], pitch_in_hz) if pitch_column else None
+        whole = _whole_clip(path.parent, row, pitch_hz, read_columns)
+        stretch = times.read(row)
+        return stretch_of(whole, *stretch) if stretch else whole
 
-    in_use = [name for name in SPLIT_COLUMNS if any(row.get(name) for row in rows)]
-    if part_columns := _part_columns(rows):
-        parts = each(lambda row: _part(row, part_columns + ["fold"] * ("fold" in in_use)))
-    else:
-        parts = [] if "fold" in in_use else _parts_in_paths(rows)
-    understood = [*COLUMNS, *(part_columns if len(set(parts)) > 1 else [])]
-    pitch = _pitch_reader(rows)
-    clips = each(lambda row: _clip(path.parent, row, pitch(row), in_use, understood))
-    require_one_spelling(path, [(f"line {n}", c.label) for n, c in zip(lines, clips, strict=True)])
-    clips, tracks = with_tracks(in_parts(clips, parts))
-    has_pitch = any(clip.pitch_hz for clip in clips)
+    clips = table.read_each(clip_of)
+    places = [f"line {line}" for line in table.rows]
+    require_one_spelling(path, zip(places, (clip.label for clip in clips), strict=True))
+    _require_times_within_files(table, times)
+    _require_clear_repeats(table, times, {*read_columns, *PITCH_COLUMNS})
+
+    tracks = find_tracks(clip.path for clip in clips if clip.start is None)
+    clips = with_tracks(in_parts(clips, parts), tracks)
     name = path.resolve().parent.name if path.stem.lower() == "manifest" else path.stem
-    return Dataset(name, with_lone_groups(clips), "note" if has_pitch else None, (path, *tracks))
+    has_pitch = any(clip.pitch_hz for clip in clips)
+    tables = [path, *(track.path for track in tracks.values())]
+    return dataset_of(name, clips, "note" if has_pitch else None, tables)
 
 
 def write_manifest(path: Path, clips: Sequence[Clip]) -> None:
@@ -87,7 +89,9 @@ def write_manifest(path: Path, clips: Sequence[Clip]) -> None:
     def fold_or_part(clip: Clip) -> dict[str, str | None]:
         if not has_parts:
             return {"fold": TRAINING_FOLD if clip.training_only else clip.fold}
-        return {"split": part_named(clip.fold or "") or "test" if clip.test_only else TRAINING_FOLD}
+        if clip.test_only:
+            return {"split": part_named(clip.fold or "") or "test"}
+        return {"split": TRAINING_FOLD}
 
     rows = [
         {
@@ -103,46 +107,35 @@ def write_manifest(path: Path, clips: Sequence[Clip]) -> None:
         }
         for clip in clips
     ]
-    used = {name: None for row in rows for name, value in row.items() if value is not None}
-    header = list(used) or ["path", "label"]
+    filled = [name for row in rows for name, value in row.items() if value is not None]
+    header = list(dict.fromkeys(["path", "label", *filled]))
     # The last column tells this manifest from a user's own, which no command may replace.
-    save_rows(path, [*header, "written_by"], ([*map(r.get, header), "houghchip"] for r in rows))
+    lines = ([*map(row.get, header), "houghchip"] for row in rows)
+    save_rows(path, [*header, "written_by"], lines)
 
 
-def _clip(
-    folder: Path, row: Row, pitch_hz: float | None, in_use: list[str], understood: list[str]
-) -> Clip:
-    for column in ("path", "label", *in_use):
+def _require_cells(row: Row, columns: Sequence[str]) -> None:
+    for column in columns:
         if not row[column]:
             raise InputError(f"the {column} is empty")
+
+
+def _whole_clip(
+    folder: Path, row: Row, pitch_hz: float | None, read_columns: Collection[str]
+) -> Clip:
     name = row["path"].replace("\\", "/")
-    fold, group, source = (identifier(row.get(column, "")) for column in SPLIT_COLUMNS)
-    clip = Clip(
-        _on_disk(folder, name),
-        row["label"],
-        name,
-        pitch_hz,
-        fold,
-        group or speaker_of(name),
-        source,
+    fold = identifier(row.get("fold", ""))
+    return Clip(
+        path=_on_disk(folder, name),
+        label=row["label"],
+        name=name,
+        pitch_hz=pitch_hz,
+        fold=fold,
+        group=identifier(row.get("group", "")) or speaker_of(name),
+        source=identifier(row.get("source", "")),
         training_only=fold == TRAINING_FOLD,
-        details={column: value for column, value in row.items() if column not in understood},
+        details={column: cell for column, cell in row.items() if column not in read_columns},
     )
-    times = _times(row)
-    return stretch_of(clip, *times) if times else clip
-
-
-def _times(row: Row) -> tuple[float, float | None] | None:
-    """The start and end of the row's stretch, or None if it stands for a whole file."""
-    if other := next(filter(OTHER_TIMES.fullmatch, row), None):
-        raise InputError(f"give the column {other} in seconds, and call it start or end")
-    given = {name: text for name, text in row.items() if text.lower() not in NOT_GIVEN}
-    if "start" not in given and "end" not in given:
-        return None
-    start = parse_seconds(given.get("start", "0"))
-    if end := given.get("end") or given.get("offset"):  # the partner of `onset`
-        return start, parse_seconds(end)
-    return start, (start + parse_seconds(given["duration"]) if "duration" in given else None)
 
 
 def _on_disk(folder: Path, name: str) -> Path:
@@ -151,21 +144,77 @@ def _on_disk(folder: Path, name: str) -> Path:
     return decomposed if not name.isascii() and decomposed.exists() else folder / name
 
 
-def _part_columns(rows: list[Row]) -> list[str]:
-    def holds_parts(column: str) -> bool:
-        values = [row[column] for row in rows if row.get(column)]
-        named = sum(column == "split" or bool(part_named(value)) for value in values)
-        return named > len(values) / 2
+def _require_times_within_files(table: Table, times: TimeColumns) -> None:
+    """Raven counts its times from the start of the first of the files that it has open."""
+    is_from_raven = table.titles["path"].lower() == "begin file"
+    if is_from_raven and len(set(table.values("path"))) > 1 and not times.file_offset:
+        raise InputError(
+            f"{table.path}: its times may run on from one recording to the next. Add Raven's "
+            "measurement File Offset or, if each file's times start at 0, call the column "
+            "'Begin File' path"
+        )
 
-    return list(filter(holds_parts, PART_COLUMNS))
+
+def _require_clear_repeats(table: Table, times: TimeColumns, read_columns: Collection[str]) -> None:
+    """Raise InputError if a file has several rows that seem to be stretches, but lack their times.
+
+    This catches columns of times whatever their names, in any language.
+    """
+    rows_by_file: dict[str, dict[int, Row]] = defaultdict(dict)
+    for line, row in table.rows.items():
+        rows_by_file[row["path"]][line] = row
+    for file, rows in rows_by_file.items():
+        if len(rows) == 1:
+            continue
+        several = f"{table.path}, line {min(rows)}: {file} has {len(rows)} rows"
+        if not times.start:
+            for name, title in table.titles.items():
+                if name not in read_columns and _are_times(name, {r[name] for r in rows.values()}):
+                    raise InputError(f"{several}, whose {title!r} may be a time. {RENAME}")
+            continue
+        starts = {line: row[times.start.name] for line, row in rows.items()}
+        given = set(filter(is_given, starts.values()))
+        if len(given) > 1 and not (times.end or times.duration):
+            raise InputError(f"{several} with a {times.start.title!r}, but no end. {RENAME}")
+        for line, start in starts.items():
+            if given and start and not is_given(start):
+                raise InputError(
+                    f"{table.path}, line {line}: the {times.start.title} is {start}, but the other "
+                    f"rows of {file} are stretches. Give its times, or remove the row"
+                )
 
 
-def _part(row: Row, columns: list[str]) -> str:
+def _are_times(column: str, cells: set[str]) -> bool:
+    """Whether these cells of one file differ as times would. Whole numbers may just count rows."""
+    if len(cells) < 2 or not all(map(is_time, cells)):
+        return False
+    return "time" in column or not all(cell.isdigit() for cell in cells)
+
+
+def _holds_parts(table: Table, column: str) -> bool:
+    cells = table.cells(column)
+    if column == "split":
+        return bool(cells)
+    return len(list(filter(part_named, cells))) > len(cells) / 2
+
+
+def _parts(table: Table, part_columns: list[str], has_folds: bool) -> list[str]:
+    """The part of each row, or an empty list if the manifest has no parts."""
+    if part_columns:
+        columns = [*part_columns, "fold"] if has_folds else part_columns
+        return table.read_each(lambda row: _part_in_columns(row, columns))
+    if has_folds:
+        return []
+    parts = list(filter(None, map(_part_in_path, table.rows.values())))
+    return parts if len(parts) == len(table.rows) else []
+
+
+def _part_in_columns(row: Row, columns: list[str]) -> str:
     """The part that the first of the columns names, and that the others must name too."""
     column, *others = columns
-    if not row[column]:
-        raise InputError(f"the {column} is empty")
-    if not (part := part_named(row[column])):
+    _require_cells(row, [column])
+    part = part_named(row[column])
+    if not part:
         raise InputError(
             f"the {column} {row[column]!r} is not train, val or test. For folds that are each "
             "tested in turn, call the column fold"
@@ -179,45 +228,43 @@ def _part(row: Row, columns: list[str]) -> str:
     return part
 
 
-def _parts_in_paths(rows: list[Row]) -> list[str]:
-    """The innermost folder of each path that names a part, if every path has one."""
-    parts = []
-    for row in rows:
-        folders = re.split(r"[/\\]", row["path"].casefold())[-2::-1]
-        if (label := row["label"].casefold()) in folders:
-            folders.remove(label)
-        if not (part := next(filter(None, map(part_named, folders)), None)):
-            return []
-        parts.append(part)
-    return parts
+def _part_in_path(row: Row) -> str | None:
+    """The innermost folder that names a part. The folder of a class called `train` does not."""
+    *folders, _ = re.split(r"[/\\]", row["path"].casefold())
+    folders.reverse()
+    if row["label"].casefold() in folders:
+        folders.remove(row["label"].casefold())
+    return next(filter(None, map(part_named, folders)), None)
 
 
-def _pitch_reader(rows: list[Row]) -> Callable[[Row], float | None]:
-    """A function from a row to its pitch in Hz, in the unit that the whole column shows."""
-    for column in PITCH_COLUMNS:
-        if given := {row.get(column, "").lower() for row in rows} - NOT_GIVEN:
-            break
-    else:
-        return lambda row: None
-    leading = (re.match(r"\d+", text) for text in given)
-    in_hz = column == "pitch_hz" or any(n and int(n[0]) > HIGHEST_MIDI for n in leading)
-    if column == "pitch" and in_hz:
-        log.info("The column pitch has numbers over %d, so they are read as Hz", HIGHEST_MIDI)
-    return lambda row: _pitch(column, row[column], in_hz)
+def _pitch_column(table: Table) -> tuple[str | None, bool]:
+    """The column that gives the pitch, and whether its plain numbers are known to be in Hz."""
+    column = next((name for name in PITCH_COLUMNS if table.values(name)), None)
+    if column != "pitch":
+        return column, column == "pitch_hz"
+    for cell in table.values(column):
+        whole_part = re.match(r"\d+", cell)
+        if whole_part and int(whole_part[0]) > HIGHEST_MIDI:
+            log.info("The column pitch has numbers over %d, so they are read as Hz", HIGHEST_MIDI)
+            return column, True
+    return column, False
 
 
-def _pitch(column: str, cell: str, in_hz: bool) -> float | None:
-    if (text := cell.lower()) in NOT_GIVEN:
+def _pitch_hz(column: str, cell: str, in_hz: bool) -> float | None:
+    if not is_given(cell):
         return None
-    if column == "pitch" and (note := NOTE_NAME.fullmatch(text)):
-        return midi_to_hz(12 * int(note[4]) + 12 + SEMITONES[note[1]] + len(note[2]) - len(note[3]))
+    text = cell.lower()
+    note = NOTE_NAME.fullmatch(text)
+    if column == "pitch" and note:
+        semitone = SEMITONES[note["letter"]] + len(note["sharp"]) - len(note["flat"])
+        return midi_to_hz(12 * (int(note["octave"]) + 1) + semitone)
     try:
         number = parse_number(text if column == "pitch_midi" else text.removesuffix("hz"))
     except ValueError:
-        advice = " or a note such as C#4. If the column means something else, rename it"
-        raise InputError(
-            f"{column} {cell!r} is not a number{advice if column == 'pitch' else ''}"
-        ) from None
+        message = f"{column} {cell!r} is not a number"
+        if column == "pitch":
+            message += " or a note such as C#4. If the column means something else, rename it"
+        raise InputError(message) from None
     if column == "pitch_midi":
         if not 0 <= number <= HIGHEST_MIDI:
             raise InputError(f"{column} {cell!r} is outside 0 to {HIGHEST_MIDI}")

@@ -32,6 +32,7 @@ from houghchip.workers import Progress, Workers
 
 SNR_DB = 10.0
 HOURS = 3.0  # of pauses between laid clips, in all folds together
+POINT_TOLERANCE = 0.2  # seconds by which a span may miss a point label
 THRESHOLDS = 0.3, 0.5, 0.6, 0.7, 0.8, 0.87, 0.92, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999
 
 
@@ -191,10 +192,20 @@ def _score_recording(
         seconds, spans = Recording(path).seconds, _spans_by_threshold(model, path, backend)
     except (AudioError, NothingToHear) as error:
         return error
-    if (clips[-1].start or 0) >= seconds:
-        return AudioError(f"it ends at {seconds:.1f} s, before its span {clips[-1].name}")
-    laid = [Laid(clip.start or 0, clip.end or seconds, clip.label) for clip in clips]
+    for clip in clips:
+        if _target(clip, seconds).start >= seconds:
+            return AudioError(f"it ends at {seconds:.1f} s, before its span {clip.name}")
+    laid = sorted(_target(clip, seconds) for clip in clips)
     return _result(model, seconds, laid, spans)
+
+
+def _target(clip: Clip, file_seconds: float) -> Laid:
+    """Where in its recording a span must lie to find the clip."""
+    start = clip.start or 0
+    end = file_seconds if clip.end is None else clip.end
+    if start == end:
+        return Laid(start - POINT_TOLERANCE, end + POINT_TOLERANCE, clip.label)
+    return Laid(start, end, clip.label)
 
 
 def score_spans(

@@ -179,7 +179,9 @@ class Experiment:
         """With an `snr`, the clips are laid into a stream."""
         model = given if isinstance(given, Model) else load_model(given)
         model.require_applicable(self.backend)
-        clips = _test_clips(model, self.dataset.clips)
+        in_recordings = streams and snr is None
+        points = self.dataset.points if in_recordings else ()
+        clips = _test_clips(model, self.dataset.clips + points)
         if not streams:
             evaluation = score_stored(model, clips, self.backend, self.workers)
             self.has_unreadable |= bool(evaluation.table.unreadable)

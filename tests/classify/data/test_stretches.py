@@ -73,12 +73,13 @@ def test_long_recordings_come_with_their_spans(talk, tmp_path, save, caplog):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("talk.txt", TRACK + "2.5\t2.5\tdög\n", "line 3: .* is empty"),
+        ("talk.txt", TRACK + "2.5\t2.4\tdög\n", "line 3: .* later end"),
+        ("talk.txt", "My labels\n" + TRACK, "line 1: 'My labels' is not a time"),
+        ("talk.txt", "1\t1\tdog\n", r"only point labels \(talk.wav at 1 s\)"),
         ("talk.txt", TRACK + "2.5\t3\t\n", "line 3: the span has no label"),
         ("talk.txt", TRACK + "the end\n", "line 3: "),
         ("manifest.csv", "path,label,start,end\ntalk.wav,a,2,1", "line 2: .* later end"),
         ("manifest.csv", "path,label,start,end\ntalk.wav,a,-1,1", "line 2: .* not a time"),
-        ("manifest.csv", "path,label,start_ms,end_ms\ntalk.wav,a,0,900", "start_ms in seconds"),
     ],
 )
 def test_an_unclear_span_names_its_line(talk, tmp_path, name, text, cause):
