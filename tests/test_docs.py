@@ -223,9 +223,8 @@ def test_the_format_is_described_key_by_key():
     def keys(value):
         if isinstance(value, dict):
             yield from value
-            value = [
-                value[key] for key in value if key not in ("features", "settings", "parameters")
-            ]
+            open_ended = "families", "features", "settings", "parameters"
+            value = [value[key] for key in value if key not in open_ended]
         for item in value if isinstance(value, list) else ():
             yield from keys(item)
 
