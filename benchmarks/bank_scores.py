@@ -151,7 +151,7 @@ def _print_changed(
 
     def label(recording: Recording, pipeline: Pipeline) -> str:
         try:
-            row = recipe.hear(recording, backend).features()
+            row = recipe.features_of(recipe.hear(recording, backend))
         except NothingToHear:
             return ""
         return pipeline.labels[pipeline.scores(row).argmax()]

@@ -14,7 +14,7 @@ from benchmarks import rtl_speed
 from benchmarks.measure import Row, median_seconds
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.spectral import mfcc
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.model import engine, fast
 from houghchip.model.recogniser import Recognition
 from houghchip.sim.rtl.backend import RtlBackend
@@ -115,7 +115,7 @@ def features(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row]:
     def extract(name: str, chosen: list[hc.Recording]) -> None:
         recipe, backend = Recipe((name,)), fast.FastBackend()
         for recording in chosen:
-            recipe.hear(recording, backend).features()
+            recipe.features_of(recipe.hear(recording, backend))
 
     names = ("bank", "mfcc275")
     for name in names:

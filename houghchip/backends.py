@@ -38,6 +38,20 @@ def _create(name: str, port: str | None) -> Backend:
     raise InputError(f"there is no back end {name!r}: choose golden, fast, rtl or board")
 
 
+def as_backend(backend: str | Backend | None) -> Backend:
+    """The back end that a call was given: itself, by its name, or by default the fast engine.
+
+    Only a board holds something that must be released, so only it needs `open_backend`.
+    """
+    if isinstance(backend, Backend):
+        return backend
+    if backend == "board":
+        raise InputError(
+            'a board needs its port: pass what `with open_backend("board", port)` gives'
+        )
+    return _create("fast" if backend is None else backend, port=None)
+
+
 @contextmanager
 def open_backend(backend: str | Backend = "fast", port: str | None = None) -> Iterator[Backend]:
     """Open a back end for the length of a `with` block.

@@ -1,6 +1,7 @@
 """Which parts of a trained model run on the chip, and which of them a board gets."""
 
 from houghchip.classify.base.model import Model
+from houghchip.classify.classifiers.triggered import TriggeredModel
 from houghchip.hw.board.boardfile import Board, find_board
 from houghchip.model.design import Design
 from houghchip.model.errors import InputError
@@ -12,9 +13,10 @@ def designs_of(model: Model, board: Board | None = None) -> list[Design]:
     A model of the triggered recogniser may have a bank for each family of FPGA, and `board` then
     chooses one. Raises InputError if the model needs no chip.
     """
-    for name, smaller in model.for_boards.items():
-        if board and find_board(name).family == board.family:
-            return smaller.designs
+    if board and isinstance(model, TriggeredModel):
+        for smaller in model.smaller:
+            if find_board(smaller.board).family == board.family:
+                return smaller.designs
     return model.designs
 
 

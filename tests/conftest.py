@@ -164,7 +164,8 @@ def whistle_model(tmp_path_factory):
     A class scores by how far its band stands out from those an octave and a half to each side.
     """
     from houghchip.classify.base.verdict import Thresholds
-    from houghchip.classify.recogniser.model import ChipModel, Timing
+    from houghchip.classify.recogniser.model import ChipModel
+    from houghchip.classify.recogniser.spans import Timing
     from houghchip.model.recogniser import FRONT_END, Layer, Recogniser, Rule
 
     bands, names = {"low": 6, "high": 12, "unsure": 9}, FRONT_END.feature_names
@@ -181,6 +182,7 @@ def whistle_model(tmp_path_factory):
         timing=Timing(lead=0.12, lag=0.03),
         least_presence=0.3,
         onset_weight=0.0,
+        snap_to_onsets=False,
     )
     model.save(path := tmp_path_factory.mktemp("whistles") / "whistles.hcm")
     return path, {"low": 410, "high": 3280, "unsure": 1160}

@@ -9,7 +9,7 @@ import click
 
 from houghchip.audio import Recording
 from houghchip.classify.data import audio_files
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.model.edges import Samples
 from houghchip.sim.check.comparison import compare_stream
 from houghchip.sim.rtl.backend import RtlBackend

@@ -9,7 +9,7 @@ from typing import Any
 import houghchip as hc
 from houghchip.classify.base.model import Model
 from houghchip.classify.data import Dataset
-from houghchip.classify.modelfile import SHIPPED, SUFFIX
+from houghchip.classify.modelfile.files import SHIPPED, SUFFIX
 from tools import shipping
 
 

@@ -29,7 +29,7 @@ API = {
     ],
     "Naming sounds": [
         *("load_model", "Model", "classify.base.verdict:Verdict"),
-        *("classify.base.model:Detected", "segment", "classify.segment.spans:Span"),
+        *("classify.base.spans:Detected", "segment", "classify.segment.spans:Span"),
         *("find_events", "classify.cutting.events:Cutting"),
     ],
     "Melodies": ["transcribe", "Note", "write_midi"],

@@ -1,46 +1,38 @@
-"""How sure a model may be, and when it should say that it is not."""
+"""Fits the temperature, which makes a model's confidence match how often it is right."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 import scipy  # which loads `optimize` only when it is used
 
-from houghchip.classify.base.verdict import Thresholds
-from houghchip.classify.classifiers.predictor import softmax
-from houghchip.classify.data.clips import UNSURE
-from houghchip.classify.features.recipe import Recipe
+from houghchip.classify.base.verdict import softmax
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.errors import InputError
 
-#: Of a bank that names notes. Under it, most verdicts on held-out sources are wrong.
-LEAST_CONFIDENCE = 0.3
-HOLD_SECONDS = 1.5
-
-
-def thresholds_for(recipe: Recipe, labels: Sequence[str]) -> Thresholds:
-    least = LEAST_CONFIDENCE if recipe.reads("bank") and recipe.cut == "note" else 0.0
-    # Classes train with equal priors, but `unsure` stands for a third of all sounds.
-    return Thresholds(least, len(set(labels) - {UNSURE}) / 2, HOLD_SECONDS)
+#: Between the logarithms of the temperatures that are tried first.
+GRID_STEP = 0.5
 
 
 def fit_temperature(scores: Floats, classes: Integers) -> float:
     """The divisor of held-out `scores` that makes confidence match how often they are right.
 
-    Targets are softened as by Platt, so that few clips give no certainty.
+    Targets are softened as by Platt, so that few clips give no certainty. A row of NaN is of a
+    clip that was not tested.
     """
     tested = ~np.isnan(scores[:, 0])
     if not tested.any():
         raise InputError("none is left to test on")
     scores, classes = scores[tested], classes[tested]
-    weights = 1 / np.bincount(classes)[classes]
-    doubt = 1 / (len(classes) + 2)
-    right = np.where(scores.argmax(axis=1) == classes, 1 - doubt, doubt)
+    weights = 1 / np.bincount(classes)[classes]  # every class counts the same
+    softening = 1 / (len(classes) + 2)
+    is_right = scores.argmax(axis=1) == classes
+    targets = np.where(is_right, 1 - softening, softening)
 
     def loss(log_temperature: float) -> float:
-        best = softmax(scores / math.exp(log_temperature)).max(axis=1)
-        return float(weights @ (best - right) ** 2)
+        confidences = softmax(scores / math.exp(log_temperature)).max(axis=1)
+        return float(weights @ (confidences - targets) ** 2)
 
     # The loss is flat at both ends, so a grid finds the valley first.
-    start = min(np.arange(-4, 12, 0.5), key=loss)
-    return math.exp(scipy.optimize.minimize_scalar(loss, bounds=(start - 0.5, start + 0.5)).x)
+    start = min(np.arange(-4, 12, GRID_STEP), key=loss)
+    best = scipy.optimize.minimize_scalar(loss, bounds=(start - GRID_STEP, start + GRID_STEP))
+    return math.exp(best.x)

@@ -1,60 +1,38 @@
 """What every trained model does: name a recording, find the sounds in one, and save itself."""
 
-import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
-from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, ClassVar, Self
+
+from msgspec import Meta
 
 from houghchip.audio import NothingToHear, Recording, Signal
-from houghchip.audio.decoding import Block
-from houghchip.audio.live import blocks_of
 from houghchip.audio.recording import Audio, as_recording
+from houghchip.backends import as_backend
+from houghchip.classify.base.spans import (
+    Detected,
+    Report,
+    Source,
+    Watch,
+    When,
+    stream_blocks,
+    wanted_spans,
+)
 from houghchip.classify.base.verdict import Thresholds, Verdict
 from houghchip.classify.cutting.events import Cutting
 from houghchip.classify.cutting.sound import require_pitch
-from houghchip.classify.features.recipe import Recipe
-from houghchip.classify.segment.rules import Decisions, RuleName
+from houghchip.classify.data.clips import UNSURE
+from houghchip.classify.modelfile.files import write_model
+from houghchip.classify.modelfile.format2 import Stored
 from houghchip.model.backend import Backend
 from houghchip.model.design import Design
 from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
-from houghchip.model.fast import FastBackend
-from houghchip.model.recogniser import Detection, Opening, Recogniser
+from houghchip.model.recogniser import Recogniser
 
 NOT_FOR_CHIP = "the model is no always-on recogniser: train one with `houghchip train --for-chip`"
-NOT_OF_ONE_ARRAY = (
-    "an edge file holds the edges of one array, and this model's front end did not make it ({}). "
-    "Give the audio, or a model of one array, such as --model hough11"
-)
-
-#: A recording, or a stream that can be read only once.
-Source = Audio | Iterator[Block]
-When = Literal["end", "start", "both"]
-#: Takes times in seconds, and a row for each with the confidence of every label.
-Watch = Callable[[Floats, Floats], object]
-
-
-class Detected(NamedTuple):
-    """A sound that a model found in a stream.
-
-    Attributes
-    ----------
-    start, end : float
-        In seconds from the start of the stream. In the report of a start, `end` is infinite.
-    label : str
-        Its name.
-    confidence : float
-        The probability that the label is right.
-    """
-
-    start: float
-    end: float
-    label: str
-    confidence: float
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -91,7 +69,7 @@ class Model(ABC):
     def classify(
         self,
         recording: Audio,
-        backend: Backend | None = None,
+        backend: str | Backend | None = None,
         pitch_hz: float | None = None,
         *,
         rate: float | None = None,
@@ -102,8 +80,8 @@ class Model(ABC):
         ----------
         recording : path, Recording or array
             The sound. A model for the chip judges all of it, and a model of notes its first note.
-        backend : Backend, optional
-            What runs the chip, from `open_backend`. The default is the fast engine.
+        backend : {"golden", "fast", "rtl"} or Backend, optional
+            What runs the chip. The default is "fast". A board comes from `open_backend`.
         pitch_hz : float, optional
             The pitch, from 8 to 20,000 Hz, in place of the estimate. Only the features of a
             single array use it.
@@ -120,7 +98,8 @@ class Model(ABC):
         ValueError
             If the file cannot be read, or the back end or pitch does not apply to this model.
         """
-        self.require_applicable(backend := backend or FastBackend(), pitch_hz)
+        backend = as_backend(backend)
+        self.require_applicable(backend, pitch_hz)
         try:
             return self.judge(as_recording(recording, rate), backend, pitch_hz)
         except NothingToHear as error:
@@ -129,7 +108,7 @@ class Model(ABC):
     def detect(
         self,
         recording: Source | Iterator[Signal],
-        backend: Backend | None = None,
+        backend: str | Backend | None = None,
         *,
         rate: float | None = None,
         threshold: float | None = None,
@@ -145,8 +124,8 @@ class Model(ABC):
         ----------
         recording : path, Recording, array, or an iterator of arrays
             The sound. An iterator is a live stream, which brings it piece by piece.
-        backend : Backend, optional
-            What runs the chip, from `open_backend`. The default is the fast engine.
+        backend : {"golden", "fast", "rtl"} or Backend, optional
+            What runs the chip. The default is "fast". A board comes from `open_backend`.
         rate : float, optional
             The samples a second of an array or an iterator.
         threshold : float, optional
@@ -167,10 +146,12 @@ class Model(ABC):
         ValueError
             If the recording cannot be read, or an argument does not apply.
         """
-        self.require_applicable(backend := backend or FastBackend())
+        backend = as_backend(backend)
+        self.require_applicable(backend)
         if isinstance(recording, Iterator):
             recording = stream_blocks(recording, rate)
-        return chosen(self.with_threshold(threshold).reports(recording, rate, backend, watch), when)
+        reports = self.with_threshold(threshold).reports(recording, rate, backend, watch)
+        return wanted_spans(reports, when)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, which `load_model` and the commands read.
@@ -185,21 +166,17 @@ class Model(ABC):
         OSError
             If it cannot be written. A file that was there is then left as it was.
         """
-        from houghchip.classify.modelfile import save_model  # which builds on this module
-
-        save_model(self, path)
+        write_model(self.stored(), path)
 
     @property
     def recogniser(self) -> Recogniser:
         """The integers that go on the chip. Raises ValueError unless the model `is_for_chip`."""
         raise InputError(NOT_FOR_CHIP)
 
-    @property
-    @abstractmethod
-    def threshold(self) -> float:
-        """The confidence that a span needs."""
+    # The members below serve the package itself.
 
     def with_threshold(self, threshold: float | None) -> Self:
+        """The same model, whose spans need this confidence. None changes nothing."""
         if threshold is None:
             return self
         if not 0 < threshold < 1:
@@ -210,7 +187,7 @@ class Model(ABC):
         return self._with_threshold(threshold)
 
     def require_applicable(self, backend: Backend, pitch_hz: float | None = None) -> None:
-        """Refuses a back end or a pitch that would have no effect."""
+        """Refuse a back end or a pitch that would have no effect."""
         require_pitch(pitch_hz)
         if pitch_hz:
             raise InputError(
@@ -225,10 +202,25 @@ class Model(ABC):
         return self.judge(recording, backend, None), list(self.detect(recording, backend))
 
     def verdict(self, chances: Floats) -> Verdict:
+        """The verdict on a probability for each label."""
         by_label = dict(zip(self.labels, chances.tolist(), strict=True))
         return self.thresholds.judge(by_label, self.families)
 
-    # What each kind of model brings.
+    @property
+    def description(self) -> str:
+        return " with ".join(self.made_of)
+
+    def stored(self) -> Stored:
+        """Its object in a model file. Each kind of model adds its own keys to these."""
+        return {
+            "labels": self.labels,
+            "families": self.families,
+            "temperature": self.temperature,
+            "thresholds": self.thresholds,
+            "about": self.about,
+        }
+
+    # What each kind of model must define.
 
     @property
     @abstractmethod
@@ -236,13 +228,22 @@ class Model(ABC):
         """The names of its features and its classifier."""
 
     @property
-    def description(self) -> str:
-        return " with ".join(self.made_of)
+    @abstractmethod
+    def unit(self) -> str:
+        """What `classify` judges: the first "note" of a recording, or the whole "clip"."""
 
     @property
     @abstractmethod
     def designs(self) -> list[Design]:
         """What it runs on the chip. Raises InputError if that is nothing."""
+
+    @property
+    @abstractmethod
+    def threshold(self) -> float:
+        """The confidence that a span needs."""
+
+    @abstractmethod
+    def _with_threshold(self, threshold: float) -> Self: ...
 
     @abstractmethod
     def judge(self, recording: Recording, backend: Backend, pitch_hz: float | None) -> Verdict:
@@ -251,61 +252,22 @@ class Model(ABC):
     @abstractmethod
     def reports(
         self, sound: Source, rate: float | None, backend: Backend, watch: Watch | None
-    ) -> Iterator[Detected]:
-        """The start of each sound, and then its span."""
-
-    @abstractmethod
-    def _with_threshold(self, threshold: float) -> Self: ...
-
-    # What only some models have.
-
-    @property
-    def unit(self) -> str:
-        """What it was trained on: "note" or "clip"."""
-        return "clip"
-
-    @property
-    def for_boards(self) -> "dict[str, Model]":
-        """By board, the lesser models that a triggered recogniser of format 1 carries."""
-        return {}
-
-    def spans(self, found: Iterable[Detection | Opening], when: When = "end") -> Iterator[Detected]:
-        """The reports of a board that runs its `recogniser`, in seconds and words."""
-        raise InputError(NOT_FOR_CHIP)
-
-    @property
-    def array_recipe(self) -> Recipe:
-        """Its recipe, if its features rest on nothing but what an edge file holds."""
-        raise InputError(NOT_OF_ONE_ARRAY.format(self.description))
-
-    def classify_edges(self, path: Path, pitch_hz: float | None) -> Verdict:
-        """`judge` for an edge file that its `array_recipe` made."""
-        raise InputError(NOT_OF_ONE_ARRAY.format(self.description))
-
-    def segments(
-        self,
-        recording: Recording,
-        backend: Backend,
-        rule: RuleName | None,
-        hold: float | None,
-        watch: Callable[[Decisions], object],
-    ) -> Iterator[Detected]:
-        """Spans that cover the recording, from a model of frames. `segment` has the arguments."""
-        raise InputError(
-            f"the model ({self.description}) names whole sounds: use `houghchip detect`. To "
-            "segment, train one with --features running_mfcc, smv6 or running_edges"
-        )
-
-    def with_cutting(self, cutting: Cutting) -> Self:
-        """A model of clips will take its events from `cutting`. Any other has no use for it."""
-        return self
+    ) -> Iterator[Report]:
+        """Report the start of each sound, and then its span."""
 
 
-def stream_blocks(pieces: Iterator[Block | Signal], rate: float | None) -> Iterator[Block]:
-    return chain.from_iterable([x] if isinstance(x, Block) else blocks_of(x, rate) for x in pieces)
+@dataclass
+class StoredModel:
+    """The keys that every model file has, with their types and ranges."""
 
+    labels: tuple[str, ...]
+    families: dict[str, str]
+    temperature: Annotated[float, Meta(ge=1e-6, le=1e12)]
+    thresholds: Thresholds
+    about: Stored
 
-def chosen(reports: Iterable[Detected], when: When) -> Iterator[Detected]:
-    if when not in get_args(When):
-        raise InputError(f"a sound is reported at its start, its end or both, not {when!r}")
-    return (x for x in reports if when in ("both", "start" if math.isinf(x.end) else "end"))
+    def common_fields(self) -> dict[str, Any]:
+        """The arguments that every kind of model takes."""
+        if len(set(self.labels)) < len(self.labels) or not set(self.labels) - {UNSURE}:
+            raise ValueError("it needs labels, each once")
+        return {name: getattr(self, name) for name in StoredModel.__dataclass_fields__}

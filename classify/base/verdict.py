@@ -1,18 +1,25 @@
-"""From a model's probabilities to its answer."""
+"""From a model's scores to its answer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Annotated
 
+import numpy as np
 from msgspec import Meta
 
 from houghchip.classify.data.clips import UNSURE
+from houghchip.classify.modelfile.format2 import Probability, Weight
+from houghchip.model.edges import Floats
 
 CANDIDATES = 3
 UNLIKE = "it is unlike the sounds that the model knows"
-Probability = Annotated[float, Meta(ge=0, le=1)]
-Weight = Annotated[float, Meta(ge=0, le=1e6)]
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn each row of log probabilities, known up to a constant, into probabilities."""
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
 
 @dataclass(frozen=True)
@@ -70,15 +77,21 @@ class Thresholds:
     def judge(self, chances: Mapping[str, float], families: Mapping[str, str]) -> Verdict:
         """The verdict on a probability for each label."""
         ranked = dict(sorted(chances.items(), key=lambda item: -item[1]))
-        foreign = ranked.pop(UNSURE, 0.0)
+        chance_of_unsure = ranked.pop(UNSURE, 0.0)
         candidates = dict(islice(ranked.items(), CANDIDATES))
         label, confidence = next(iter(candidates.items()))
-        if foreign * self.unsure_weight > confidence:
+        if chance_of_unsure * self.unsure_weight > confidence:
             return Verdict(None, candidates, UNLIKE, probabilities=chances)
-        by_family: dict[str, float] = {}
-        for member, name in families.items():
-            by_family[name] = by_family.get(name, 0) + ranked.get(member, 0)
-        family = max(by_family.items(), key=lambda item: item[1], default=None)
+        family = _likeliest_family(ranked, families)
         if confidence < self.least_confidence:
             return Verdict(None, candidates, "no label stands out", family, probabilities=chances)
         return Verdict(label, candidates, None, family, probabilities=chances)
+
+
+def _likeliest_family(
+    chances: Mapping[str, float], families: Mapping[str, str]
+) -> tuple[str, float] | None:
+    by_family: dict[str, float] = {}
+    for label, family in families.items():
+        by_family[family] = by_family.get(family, 0) + chances.get(label, 0)
+    return max(by_family.items(), key=lambda item: item[1], default=None)

@@ -14,7 +14,10 @@ import numpy as np
 
 from houghchip.audio import NothingToHear, Signal
 from houghchip.audio.pitch import HIGHEST_HZ, LOWEST_HZ
-from houghchip.classify.cutting.sound import Sound
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.verdict import Verdict
+from houghchip.classify.classifiers.sound_model import SoundModel
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.classify.data.tables import parse_number, read_table
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.config import ChipConfig
@@ -28,20 +31,29 @@ ARRAY = ("centre_hz", "sample_rate", "classes", "threshold", "max_gain")
 SUFFIXES = (".csv", ".tsv", ".txt")
 #: In a whole recording, a first edge later than this follows silence, not a slow attack.
 LONGEST_ATTACK_SECONDS = 0.4
+NOT_OF_ONE_ARRAY = (
+    "an edge file holds the edges of one array, and this model's front end did not make it ({}). "
+    "Give the audio, or a model of one array, such as --model hough11"
+)
 
 
 def write_edges(
     file: TextIO, pieces: Iterable[Edges], config: ChipConfig, facts: dict[str, float] | None = None
 ) -> int:
     """Returns the number of edges. `facts` come from `window_facts`."""
-    unused = ["centre_hz"] * bool(config.pattern) + ["max_gain"] * (config.max_gain == 1)
-    array = {name: value for name, value in _numbers(config).items() if name not in unused}
-    extra = ({} if config == ChipConfig() else array) | (facts or {})
-    pattern = " ".join(map(repr, config.pattern or ()))
-    file.write(",".join([*COLUMNS, *extra, *["pattern"] * bool(pattern)]) + "\n")
-    ending, count = "".join(f",{value!r}" for value in extra.values()) + "," * bool(pattern), 0
+    extra_columns = _array_columns(config) | (facts or {})
+    names = [*COLUMNS, *extra_columns]
+    ending = "".join(f",{value!r}" for value in extra_columns.values())
+    pattern = ""
+    if config.pattern:
+        names.append("pattern")
+        ending += ","
+        pattern = " ".join(map(repr, config.pattern))
+    file.write(",".join(names) + "\n")
+
     endings = chain([f"{ending}{pattern}\n"], repeat(f"{ending}\n"))
     rate, classes = config.sample_rate, config.classes
+    count = 0
     for edges in pieces:
         count += len(edges)
         file.writelines(
@@ -49,6 +61,18 @@ def write_edges(
             for (phase, level, votes), end in zip(edges, endings, strict=False)
         )
     return count
+
+
+def _array_columns(config: ChipConfig) -> dict[str, float]:
+    """The columns that say which array made a file. The default array has none."""
+    if config == ChipConfig():
+        return {}
+    columns = _numbers(config)
+    if config.pattern:
+        del columns["centre_hz"]
+    if config.max_gain == 1:
+        del columns["max_gain"]
+    return columns
 
 
 def _numbers(config: ChipConfig) -> dict[str, float]:
@@ -59,8 +83,23 @@ def window_facts(sound: Sound) -> dict[str, float]:
     return {"pitch_hz": sound.pitch_hz, "window_seconds": _window(sound.recipe)}
 
 
-def _window(recipe: Recipe) -> float:
+def _window(recipe: SoundRecipe) -> float:
     return recipe.note_seconds if recipe.unit == "note" else 0.0
+
+
+def of_one_array(model: Model) -> SoundModel:
+    """The same model. Raises InputError unless its features need only what an edge file holds."""
+    if isinstance(model, SoundModel) and all("edges" in part.reads for part in model.recipe.sets):
+        return model
+    raise InputError(NOT_OF_ONE_ARRAY.format(model.description))
+
+
+def classify_edges(model: Model, path: Path, pitch_hz: float | None) -> Verdict:
+    """Name the sound of an edge file that the model's own array made."""
+    model = of_one_array(model)
+    if model.recipe.denoise or model.recipe.trim:
+        raise InputError(NOT_OF_ONE_ARRAY.format("it cleans the sound first"))
+    return model.verdict(model.chances(StoredSound(path, model.recipe, pitch_hz)))
 
 
 class StoredSound(Sound):
@@ -69,10 +108,11 @@ class StoredSound(Sound):
     def __init__(self, path: Path, recipe: Recipe, pitch_hz: float | None = None) -> None:
         self.recipe, self.rate, self.backend = recipe, recipe.config.sample_rate, FastBackend()
         edges, facts, pattern = _read(path)
-        if len(edges) and (sign := next(_differences(recipe, edges, facts, pattern), None)):
+        differences = list(_differences(recipe, edges, facts, pattern)) if len(edges) else []
+        if differences:
             raise InputError(
-                f"this model's front end did not make these edges: {sign}. Make them with "
-                "`houghchip edges --model`, or give the audio"
+                f"this model's front end did not make these edges: {differences[0]}. Make them "
+                "with `houghchip edges --model`, or give the audio"
             )
         if recipe.unit == "note" and "window_seconds" not in facts:
             edges = _first_note(edges, recipe)
@@ -101,7 +141,9 @@ def _read(path: Path) -> tuple[Edges, dict[str, float], tuple[float, ...]]:
             raise InputError(f"line {line} has a cell that is not a number") from None
         if not all(number.is_integer() and 0 <= number < 2**53 for number in numbers):
             raise InputError(f"line {line}: {', '.join(INTEGERS)} must be whole, and not negative")
-        if here != (facts := here if facts is None else facts) or len(patterns - {()}) > 1:
+        if facts is None:
+            facts = here
+        if here != facts or len(patterns - {()}) > 1:
             raise InputError(f"line {line} was made by another array than the lines above it")
         rows.append(numbers)
     edges = Edges.from_rows(sorted(rows))  # a spreadsheet may have sorted them otherwise

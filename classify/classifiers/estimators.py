@@ -10,8 +10,9 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.classifiers import Labels, class_numbers, classifier, lvq
-from houghchip.classify.classifiers.predictor import Predictor, softmax
+from houghchip.classify.classifiers.predictor import Predictor
 from houghchip.classify.features import Settings
 from houghchip.model.edges import Floats
 

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from houghchip.classify.classifiers import Classifier, Grid, Labels, classifier
 from houghchip.classify.classifiers.gaussian import class_gaussians
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.pipeline import Pipeline, fit_pipeline, standardise
+from houghchip.classify.classifiers.pipeline import Pipeline, Scaling, standardise, with_components
 from houghchip.classify.data.splits import deal
 from houghchip.classify.features import Settings
 from houghchip.classify.features.hough import PITCH
@@ -94,6 +94,34 @@ def training_set_of(table: FeatureTable, clips: Integers, groups: Integers) -> T
             f"{skipped if table.skipped else ''}"
         )
     return training_set
+
+
+def fit_pipeline(
+    training_set: TrainingSet,
+    settings: Settings,
+    *,
+    name: str,
+    seed: int,
+    columns: list[int] | None = None,
+    components: int | None = None,
+    alike: bool = False,
+) -> Pipeline:
+    """Scales the `columns`, keeps so many principal `components`, and fits the classifier."""
+    kind, values = classifier(name), training_set.values
+    if kind.raw_features:
+        width = values.shape[1]
+        scaling = Scaling(np.arange(width), np.zeros(width), np.ones(width))
+    else:
+        scaling = standardise(values, columns, alike)
+    if components:
+        scaling = with_components(scaling, values, components)
+    rows = scaling.apply(values)
+    settings = dict(kind.settle(settings, rows.shape))
+    try:
+        predictor = kind.fit(rows, training_set.labels, settings, seed)
+    except ValueError as error:  # scikit-learn's word on rows that it cannot fit is clear enough
+        raise InputError(str(error)) from None
+    return Pipeline(tuple(training_set.names), scaling, name, predictor, settings)
 
 
 Fitter = Callable[[TrainingSet, Settings], Pipeline]

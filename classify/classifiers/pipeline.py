@@ -2,18 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from houghchip.classify.classifiers import classifier
 from houghchip.classify.classifiers.predictor import Predictor
-from houghchip.classify.features import Settings
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.errors import InputError
-
-if TYPE_CHECKING:  # a model that only predicts should not wait for the imports of training
-    from houghchip.classify.classifiers.fitting import TrainingSet
 
 ROWS_AT_ONCE = 256  # kernels and distances take memory by the row
 
@@ -74,31 +68,3 @@ class Pipeline:
         scores = np.full((len(rows), len(labels)), -np.inf)
         scores[:, [labels.index(label) for label in self.labels]] = own
         return scores
-
-
-def fit_pipeline(
-    training_set: "TrainingSet",
-    settings: Settings,
-    *,
-    name: str,
-    seed: int,
-    columns: list[int] | None = None,
-    components: int | None = None,
-    alike: bool = False,
-) -> Pipeline:
-    """Scales the `columns`, keeps so many principal `components`, and fits the classifier."""
-    kind, values = classifier(name), training_set.values
-    if kind.raw_features:
-        width = values.shape[1]
-        scaling = Scaling(np.arange(width), np.zeros(width), np.ones(width))
-    else:
-        scaling = standardise(values, columns, alike)
-    if components:
-        scaling = with_components(scaling, values, components)
-    rows = scaling.apply(values)
-    settings = dict(kind.settle(settings, rows.shape))
-    try:
-        predictor = kind.fit(rows, training_set.labels, settings, seed)
-    except ValueError as error:  # scikit-learn's word on rows that it cannot fit is clear enough
-        raise InputError(str(error)) from None
-    return Pipeline(tuple(training_set.names), scaling, name, predictor, settings)

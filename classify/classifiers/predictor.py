@@ -25,11 +25,6 @@ class Predictor(ABC):
         """Each row's log probability of each class, up to a constant for the row."""
 
 
-def softmax(scores: Floats) -> Floats:
-    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
-
-
 def squared_distances(rows: Floats, points: Floats) -> Floats:
     lengths = (rows**2).sum(axis=1)[:, None] + (points**2).sum(axis=1)
     return np.asarray(np.maximum(lengths - 2 * rows @ points.T, 0))

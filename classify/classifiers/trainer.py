@@ -1,27 +1,45 @@
 """The trainer of features: fits a classifier, then sets its confidence on held-out clips."""
 
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from houghchip.classify.base.confidence import fit_temperature, thresholds_for
+from houghchip.classify.base.confidence import fit_temperature
 from houghchip.classify.base.model import Model
-from houghchip.classify.base.trainer import Setup, train
+from houghchip.classify.base.trainer import Setup
+from houghchip.classify.base.verdict import Thresholds
 from houghchip.classify.classifiers.fitting import Fit, fit_method
 from houghchip.classify.classifiers.method import Method
 from houghchip.classify.classifiers.model import FeatureModel
-from houghchip.classify.data.splits import default_split
+from houghchip.classify.classifiers.sound_model import SoundModel
+from houghchip.classify.data.clips import UNSURE
+from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.table import FeatureTable
-from houghchip.classify.segment.fitting import fit_rule
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError
 from houghchip.workers import Progress
 
 log = logging.getLogger(__name__)
 
+#: Of a bank that names notes. Under it, most verdicts on held-out sources are wrong.
+LEAST_CONFIDENCE = 0.3
+HOLD_SECONDS = 1.5
+
+
+def thresholds_for(recipe: Recipe, labels: Sequence[str]) -> Thresholds:
+    is_bank_of_notes = recipe.reads("bank") and recipe.cut == "note"
+    return Thresholds(
+        least_confidence=LEAST_CONFIDENCE if is_bank_of_notes else 0.0,
+        # Classes train with equal priors, but `unsure` stands for a third of all sounds.
+        unsure_weight=len(set(labels) - {UNSURE}) / 2,
+        hold_seconds=HOLD_SECONDS,
+    )
+
 
 @dataclass(frozen=True, eq=False)
-class FeatureTrainer:
+class FeatureTrainer(ABC):
     #: Of the same clips, such as one for each centre frequency. Each fit chooses between them.
     tables: Sequence[FeatureTable]
     method: Method
@@ -32,7 +50,8 @@ class FeatureTrainer:
 
     @property
     def setup(self) -> Setup:
-        recipe, copies = self.corpus.recipe, max(clip.variant for clip in self.corpus.clips)
+        recipe = self.corpus.recipe
+        copies = max(clip.variant for clip in self.corpus.clips)
         return Setup(recipe.name, self.method.name(recipe), recipe.unit, copies, self.method.seed)
 
     def fit(self, clips: Integers, groups: Integers, progress: Progress | None = None) -> Model:
@@ -47,50 +66,26 @@ class FeatureTrainer:
             log.warning("Confidence is not calibrated. When clips are held out, %s", error)
             return replace(model, about=model.about | {"calibrated_on": None})
 
+    @abstractmethod
     def uncalibrated(self, fit: Fit, clips: Integers, groups: Integers) -> FeatureModel:
         """The model of a fit to `clips`. Its labels are final, but its confidence is not."""
+
+    def _model_fields(self, fit: Fit) -> dict[str, Any]:
+        """The arguments that every model of features takes."""
         table = self.tables[fit.choice]
-        return FeatureModel(
-            labels=fit.pipeline.labels,
-            temperature=1.0,
-            thresholds=thresholds_for(table.recipe, fit.pipeline.labels),
-            about={"skipped": len(table.skipped_files), "skipped_because": table.skip_summary()},
-            families=table.families,
-            recipe=table.recipe,
-            pipeline=fit.pipeline,
-            rule=fit_rule(table, fit, groups, self.method.seed, clips),
-        )
+        return {
+            "labels": fit.pipeline.labels,
+            "temperature": 1.0,
+            "thresholds": thresholds_for(table.recipe, fit.pipeline.labels),
+            "about": {"skipped": len(table.skipped_files), "skipped_because": table.skip_summary()},
+            "families": table.families,
+            "recipe": table.recipe,
+            "pipeline": fit.pipeline,
+        }
 
 
-def train_model(
-    tables: FeatureTable | Sequence[FeatureTable],
-    method: Method | None = None,
-    split: str | None = None,
-) -> Model:
-    """Fit and calibrate a model on a table of features. `houghchip.train` starts from the audio.
+class SoundTrainer(FeatureTrainer):
+    """Trains a model of notes or of clips."""
 
-    Parameters
-    ----------
-    tables : FeatureTable, or a sequence of them
-        From `extract`. Of several tables of the same clips, cross-validation chooses one.
-    method : Method, optional
-        The classifier and how it is fitted.
-    split : "folds", "source", "group" or "random", optional
-        What tuning, selection and calibration hold out together. The default is the first of
-        these that the clips allow.
-
-    Returns
-    -------
-    Model
-        Trained on every clip but those that the data set keeps for testing.
-
-    Raises
-    ------
-    ValueError
-        If the split cannot be made, or the classifier cannot be fitted.
-    """
-    tables = [tables] if isinstance(tables, FeatureTable) else tables
-    trained = [index for index, clip in enumerate(tables[0].clips) if not clip.test_only]
-    trainer = FeatureTrainer([table.subset(trained) for table in tables], method or Method())
-    split = split or default_split(trainer.corpus.clips)
-    return train(trainer, split, len(tables[0].clips) - len(trained))
+    def uncalibrated(self, fit: Fit, clips: Integers, groups: Integers) -> SoundModel:
+        return SoundModel(**self._model_fields(fit))

@@ -2,22 +2,39 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
 from houghchip.audio import NothingToHear, Recording, Signal, estimate_pitch, quantise
 from houghchip.classify.cutting.note import locate_note
 from houghchip.classify.cutting.stretches import SILENCE, Stretch, require_length, sounding
+from houghchip.classify.data.clips import Unit
 from houghchip.classify.data.manifest import HIGHEST_PITCH_HZ, LOWEST_PITCH_HZ
 from houghchip.model.backend import Backend
-from houghchip.model.edges import Edges, Floats
+from houghchip.model.bank import BankConfig
+from houghchip.model.config import ChipConfig
+from houghchip.model.edges import Edges
 from houghchip.model.errors import InputError, ToolError
 
-if TYPE_CHECKING:
-    from houghchip.classify.features.recipe import Recipe
-
 LONGEST_CLIP_SECONDS = 600
+
+
+class SoundRecipe(Protocol):
+    """The part of a `Recipe` that says how a sound is cut and heard, whatever its features."""
+
+    @property
+    def config(self) -> ChipConfig: ...
+    @property
+    def bank(self) -> BankConfig: ...
+    @property
+    def unit(self) -> Unit: ...
+    @property
+    def note_seconds(self) -> float: ...
+    @property
+    def denoise(self) -> bool: ...
+    @property
+    def trim(self) -> bool: ...
 
 
 class Sound(ABC):
@@ -27,7 +44,7 @@ class Sound(ABC):
     judged: tuple[float, float] | None = None
 
     def __init__(
-        self, recording: Recording, recipe: "Recipe", backend: Backend, pitch_hz: float | None
+        self, recording: Recording, recipe: SoundRecipe, backend: Backend, pitch_hz: float | None
     ) -> None:
         self.original = recording
         self.recipe = recipe
@@ -63,10 +80,6 @@ class Sound(ABC):
     @cached_property
     def pitch_hz(self) -> float:
         return self._given_pitch or self._estimate_pitch()
-
-    def features(self) -> Floats:
-        """The recipe's features, as one row or a row for each frame."""
-        return np.hstack([np.atleast_2d(part.extract(self)) for part in self.recipe.sets])
 
     def mark_judged(self, start: float, seconds: float) -> None:
         """Widens `judged` to hold so many `seconds` from `start` of `recording`."""

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # which loads `optimize` only when it is used
 
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.classifiers.fitting import fit_method
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.predictor import softmax
 from houghchip.classify.data import Clip
 from houghchip.classify.data.splits import Fold, dealt_folds, default_split, rotation
 from houghchip.classify.evaluation.clips import judge_fold, over_folds

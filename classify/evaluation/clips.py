@@ -8,19 +8,19 @@ from typing import Any, TypeVar
 import numpy as np
 
 from houghchip.audio import Recording
-from houghchip.classify.base.confidence import fit_temperature, thresholds_for
+from houghchip.classify.base.confidence import fit_temperature
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import Setup, Trainer
-from houghchip.classify.base.verdict import Verdict
+from houghchip.classify.base.verdict import Verdict, softmax
 from houghchip.classify.classifiers.fitting import Fit, fit_method
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.predictor import softmax
-from houghchip.classify.classifiers.trainer import FeatureTrainer
+from houghchip.classify.classifiers.trainer import FeatureTrainer, thresholds_for
 from houghchip.classify.data import Clip
 from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.data.corpus import Corpus, hear, workers_for
 from houghchip.classify.data.splits import Fold, default_split, groups_of, make_folds
 from houghchip.classify.evaluation.scores import C, Evaluation, FeatureEvaluation, Outcome
+from houghchip.classify.evaluation.trainers import trainer_for
 from houghchip.classify.features.table import FeatureTable
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Floats, Integers
@@ -65,7 +65,7 @@ def evaluate(
         If the split cannot be made, the classifier cannot be fitted, or every clip is skipped.
     """
     tables = [tables] if isinstance(tables, FeatureTable) else tables
-    trainer = FeatureTrainer(tables, method or Method())
+    trainer = trainer_for(tables, method or Method())
     split = split or default_split(trainer.corpus.clips)
     return score_clips(trainer, split, repeats, FastBackend(), workers or Workers())
 

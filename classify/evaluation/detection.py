@@ -11,8 +11,8 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from houghchip.audio import AudioError, NothingToHear, Recording
-from houghchip.audio.live import blocks_of
-from houghchip.classify.base.model import Detected, Model
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.spans import Detected, wanted_spans
 from houghchip.classify.base.trainer import AlarmRate, Trainer
 from houghchip.classify.data.clips import UNSURE, Clip
 from houghchip.classify.data.corpus import workers_for
@@ -20,6 +20,7 @@ from houghchip.classify.data.splits import Fold, make_folds
 from houghchip.classify.evaluation.clips import over_folds
 from houghchip.classify.evaluation.soundscape import Laid, Soundscape
 from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.recogniser.samples import WithTail
 from houghchip.classify.training.alarms import unheard_alarms
 from houghchip.classify.training.surroundings import RATE, Piece, Surroundings
 from houghchip.model.backend import Backend
@@ -266,12 +267,15 @@ def _spans_by_threshold(
     detectors = [Detector(model.with_threshold(p).recogniser.rule) for p in THRESHOLDS]
     detections: list[list[Detection]] = [[] for _ in detectors]
 
-    def watch(heard: Recognition) -> None:
-        for detector, found in zip(detectors, detections, strict=True):
-            found += detector.hear(heard.scores)
+    stream = WithTail(model.chunks_in(sound, None) if isinstance(sound, Path) else sound)
 
-    chunks = model.chunks_of(blocks_of(sound, None)) if isinstance(sound, Path) else sound
-    by_threshold = [list(model.detect_in(chunks, backend, watch))]
+    def pieces() -> Iterator[Recognition]:
+        for piece in backend.recognise(model.recogniser, stream):
+            for detector, found in zip(detectors, detections, strict=True):
+                found += detector.hear(piece.scores)
+            yield piece
+
+    by_threshold = [list(wanted_spans(model.reports_of(pieces(), stream), "end"))]
     for detector, found in zip(detectors, detections, strict=True):
         by_threshold.append(list(model.spans([*found, *detector.close()])))
     return by_threshold

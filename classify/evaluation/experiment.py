@@ -28,10 +28,12 @@ from houghchip.classify.evaluation.detection import (
 from houghchip.classify.evaluation.options import Options, require_count
 from houghchip.classify.evaluation.scores import Evaluation
 from houghchip.classify.evaluation.streams import StreamScores, score_streams
+from houghchip.classify.evaluation.trainers import trainer_for
 from houghchip.classify.features.extraction import extract_each
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.table import FeatureTable
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
+from houghchip.classify.segment.trainer import SegmenterTrainer
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.backend import Backend
 from houghchip.model.capacity import Capacity
@@ -166,9 +168,9 @@ class Experiment:
                     "--streams needs --for-chip, --model, or features of frames: running_mfcc, "
                     "smv6 or running_edges"
                 )
-            return score_streams(
-                self.feature_trainer(clips), self.split, self.backend, self.workers
-            )
+            segmenter_trainer = self.feature_trainer(clips)
+            assert isinstance(segmenter_trainer, SegmenterTrainer)
+            return score_streams(segmenter_trainer, self.split, self.backend, self.workers)
         repeats = self.repeats(repeats, default=RECOGNISER_REPEATS if options.for_chip else REPEATS)
         trainer = self.trainer(clips, self.surroundings)
         return score_clips(trainer, self.split, repeats, self.backend, self.workers)
@@ -204,7 +206,7 @@ class Experiment:
 
     def feature_trainer(self, clips: Sequence[Clip]) -> FeatureTrainer:
         method = self.options.method(self.recipes[0])  # a mistake shows before the long work
-        return FeatureTrainer(self.tables(self.recipes, clips, augmented=True), method)
+        return trainer_for(self.tables(self.recipes, clips, augmented=True), method)
 
     def trainer(self, clips: Sequence[Clip], surroundings: Surroundings) -> Trainer:
         """Listen to `clips` as the options say."""

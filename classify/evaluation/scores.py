@@ -10,10 +10,10 @@ import numpy as np
 from houghchip.classify.base.trainer import Setup
 from houghchip.classify.classifiers.fitting import Mask, Selection
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.data.corpus import Corpus
 from houghchip.classify.data.splits import DRAWN
+from houghchip.classify.evaluation.trainers import trainer_for
 from houghchip.classify.features.table import FeatureTable
 from houghchip.model.edges import Floats, Integers
 
@@ -95,7 +95,7 @@ class Evaluation(Generic[C]):
     def of_features(
         tables: Sequence[FeatureTable], method: Method, split: str, outcomes: Sequence[Outcome]
     ) -> "FeatureEvaluation":
-        return Evaluation(tables, FeatureTrainer(tables, method).setup, split, outcomes, method)
+        return Evaluation(tables, trainer_for(tables, method).setup, split, outcomes, method)
 
     @property
     def table(self) -> C:

@@ -12,7 +12,7 @@ from houghchip.audio import AudioError, NothingToHear, quantise
 from houghchip.classify.augmentation import Wave
 from houghchip.classify.cutting.stretches import SILENCE
 from houghchip.classify.data import Clip
-from houghchip.classify.recogniser.model import whole_sound
+from houghchip.classify.recogniser.samples import whole_sound
 from houghchip.classify.training.surroundings import RATE, Piece, Surroundings, pieces_of
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError

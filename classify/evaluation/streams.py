@@ -10,13 +10,13 @@ import numpy as np
 
 from houghchip.audio import Signal
 from houghchip.classify.classifiers.fitting import fit_method
-from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.cutting.frames import FRAMES_A_SECOND, RATE, SEGMENT_FRAME
 from houghchip.classify.data.corpus import workers_for
 from houghchip.classify.data.splits import Fold, rotation
 from houghchip.classify.evaluation.clips import over_folds
 from houghchip.classify.features.table import FeatureTable
 from houghchip.classify.segment.rules import RULES, join_frames
+from houghchip.classify.segment.trainer import SegmenterTrainer
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError
@@ -79,7 +79,7 @@ class StreamScores:
 
 
 def score_streams(
-    trainer: FeatureTrainer, split: str, backend: Backend, workers: Workers
+    trainer: SegmenterTrainer, split: str, backend: Backend, workers: Workers
 ) -> StreamScores:
     """Every clip is tested once. Genres are the `genre` column of music, or of the first label."""
     table, test = trainer.corpus, partial(_test, trainer, backend)
@@ -101,7 +101,7 @@ def _genre(table: FeatureTable, clip: int) -> str:
 
 
 def _test(
-    trainer: FeatureTrainer, backend: Backend, groups: Integers, fold: Fold
+    trainer: SegmenterTrainer, backend: Backend, groups: Integers, fold: Fold
 ) -> list[tuple[str, str, str, Integers]]:
     table, method = trainer.corpus, trainer.method
     fit = fit_method([table], fold.training, groups, method)

@@ -4,14 +4,11 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
-
-if TYPE_CHECKING:
-    from houghchip.classify.cutting.sound import Sound
-    from houghchip.classify.features.recipe import Recipe
 
 Settings = Mapping[str, float | str]
 
@@ -33,9 +30,9 @@ MODULES = {
 class FeatureSet:
     """Stored models rest on these values, so a change to them is a new version."""
 
-    names: Callable[["Recipe"], Sequence[str]]
+    names: Callable[[SoundRecipe], Sequence[str]]
     #: One row, or a row for each frame. Raises NothingToHear where the sound cannot be judged.
-    extract: Callable[["Sound"], Floats]
+    extract: Callable[[Sound], Floats]
     #: The classifier that suits it best.
     classifier: str
     #: By classifier, the settings that suit it better than the classifier's own defaults.

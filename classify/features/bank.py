@@ -15,22 +15,18 @@ These choices were compared on the seven sources of notes that served for the de
 
 from dataclasses import replace
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from houghchip.audio import Recording
 from houghchip.classify.cutting.note import first_window, locate_note
-from houghchip.classify.cutting.sound import Sound
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.classify.cutting.stretches import bank_samples, require_length
 from houghchip.classify.features import FeatureSet
 from houghchip.model.bank import BankConfig, Note
 from houghchip.model.bank.config import BANK_FRAME, STEPS
 from houghchip.model.bank.golden import features
 from houghchip.model.edges import Floats
-
-if TYPE_CHECKING:
-    from houghchip.classify.features.recipe import Recipe
 
 LATER_ONSET_SECONDS = 0.15  # by which the bank's trigger may follow the host's onset
 FEWEST_FRAMES = 3
@@ -44,7 +40,7 @@ GAIN_SUMMARIES = (
 )
 
 
-def _names(recipe: "Recipe") -> list[str]:
+def _names(recipe: SoundRecipe) -> list[str]:
     names = recipe.bank.counter_names
     if recipe.unit == "clip":
         names = [*(f"gain_{name}" for name in GAIN_SUMMARIES), *names[recipe.bank.first_bin :]]

@@ -4,19 +4,16 @@ Rates, frequencies and ratios are skewed, so they are taken in log2.
 """
 
 import math
-from typing import TYPE_CHECKING, Final
+from typing import Final
 
 import numpy as np
 
 from houghchip.audio import NothingToHear
-from houghchip.classify.cutting.sound import Sound
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.classify.features import FeatureSet
 from houghchip.classify.features.statistics import concentration, describe, kendall_tau_a, shifts
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Floats
-
-if TYPE_CHECKING:
-    from houghchip.classify.features.recipe import Recipe
 
 FEWEST_EDGES = 6
 PITCH = "log_pitch"
@@ -91,7 +88,7 @@ def occupancy(edges: Edges, config: ChipConfig, pitch_hz: float) -> Floats:
     return np.array([*counts, math.log2(pitch_hz / 440), duration])
 
 
-def _occupancy_names(recipe: "Recipe") -> list[str]:
+def _occupancy_names(recipe: SoundRecipe) -> list[str]:
     return [*(f"class_{c + 1}" for c in range(recipe.config.classes)), PITCH, "duration"]
 
 

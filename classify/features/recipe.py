@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import numpy as np
+
 from houghchip.audio import Recording
 from houghchip.classify.cutting.band import require_below
 from houghchip.classify.cutting.note import NOTE_SECONDS
@@ -14,6 +16,7 @@ from houghchip.classify.features import FeatureSet, feature_set
 from houghchip.model.backend import Backend
 from houghchip.model.bank import BANK, BankConfig, Trigger
 from houghchip.model.config import ChipConfig
+from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
 
@@ -147,3 +150,7 @@ class Recipe:
         """The part of `recording` that is judged. Raises NothingToHear if it is out of band."""
         require_below(recording, self.highest_hz)
         return SOUNDS[self.cut](recording, self, backend, pitch_hz)
+
+    def features_of(self, sound: Sound) -> Floats:
+        """The features of a sound from `hear`, as one row or a row for each frame."""
+        return np.hstack([np.atleast_2d(part.extract(sound)) for part in self.sets])

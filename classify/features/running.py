@@ -5,7 +5,6 @@ Each follows one sound from its start, and forgets it at a silence.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,20 +19,17 @@ from houghchip.classify.cutting.frames import (
     persistence,
     runs,
 )
-from houghchip.classify.cutting.sound import Sound
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.classify.cutting.stretches import require_length
 from houghchip.classify.features import FeatureSet, Settings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Floats
 
-if TYPE_CHECKING:
-    from houghchip.classify.features.recipe import Recipe
-
 SHORTEST_PERIOD, LONGEST_PERIOD = 20, 147  # samples: 400 to 54 Hz
 
 #: Takes a sound's runs in turn, and gives a row a frame.
 Tracker = Callable[[Run], Floats]
-Start = Callable[["Recipe", Backend], Tracker]
+Start = Callable[[SoundRecipe, Backend], Tracker]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +52,7 @@ def frame_features(
 
 
 def track(
-    starts: Sequence[Start], recipe: "Recipe", backend: Backend, blocks: Iterable[Signal]
+    starts: Sequence[Start], recipe: SoundRecipe, backend: Backend, blocks: Iterable[Signal]
 ) -> Iterator[tuple[int, Floats | None]]:
     """Each run's number of frames and, unless it is silence, its rows."""
     trackers: list[Tracker] = []
@@ -154,7 +150,7 @@ class _Smv:
     the log of a counter that rises with each steady frame, and halves in noise.
     """
 
-    def __init__(self, _recipe: "Recipe", _backend: Backend) -> None:
+    def __init__(self, _recipe: SoundRecipe, _backend: Backend) -> None:
         self._energy, self._noise = RunningMean(0.75), RunningMean(0.75)
         self._residual, self._pitch = RunningMean(0.9), RunningMean(0.8)
         self._periodicity, self._continuity = RunningMean(0.98), RunningMean(0.9)
@@ -266,7 +262,7 @@ _EDGE_MEASURES = [
 ]
 
 
-def _edges_by_frame(frames: Frames, recipe: "Recipe", backend: Backend) -> Floats:
+def _edges_by_frame(frames: Frames, recipe: SoundRecipe, backend: Backend) -> Floats:
     """Each frame goes to the array at its own gain, after enough silence to empty it."""
     config, samples = recipe.config, frames.recent(SEGMENT_FRAME)
     times = np.linspace(0, SEGMENT_FRAME - 1, max(round(config.sample_rate / FRAMES_A_SECOND), 1))
@@ -293,7 +289,7 @@ def _edges_by_frame(frames: Frames, recipe: "Recipe", backend: Backend) -> Float
     )
 
 
-def _start_edges(recipe: "Recipe", backend: Backend) -> Tracker:
+def _start_edges(recipe: SoundRecipe, backend: Backend) -> Tracker:
     last = np.zeros((1, 6))
 
     def measure(frames: Frames) -> Floats:

@@ -11,13 +11,13 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from houghchip.audio import AudioError, NothingToHear, Recording
 from houghchip.audio.recording import Audio, as_recording
+from houghchip.backends import as_backend
 from houghchip.classify.data.clips import Unit
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.backend import Backend
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
-from houghchip.model.fast import FastBackend
 
 
 @dataclass(eq=False, repr=False)
@@ -37,8 +37,8 @@ class Features(TransformerMixin, BaseEstimator):
         Whether a sound is judged by its first note, or whole.
     rate : int
         The samples a second of signals that are given as arrays.
-    backend : Backend, optional
-        What runs the chip. The default is the fast engine.
+    backend : {"golden", "fast", "rtl"} or Backend, optional
+        What runs the chip. The default is "fast". A board comes from `open_backend`.
     skipped : "raise" or "nan"
         Whether a sound with nothing to hear raises ValueError, or gives a row of NaN.
     """
@@ -48,7 +48,7 @@ class Features(TransformerMixin, BaseEstimator):
     config: ChipConfig | None = None
     unit: Unit = "note"
     rate: int = 44100
-    backend: Backend | None = None
+    backend: str | Backend | None = None
     skipped: str = "raise"
 
     def fit(self, X: object, y: object = None) -> Self:
@@ -59,12 +59,13 @@ class Features(TransformerMixin, BaseEstimator):
         """Return a row for each sound of `X`. Raises ValueError, naming any that is unreadable."""
         if self.skipped not in ("raise", "nan"):
             raise InputError(f'skipped is "raise" or "nan", not {self.skipped!r}')
-        recipe, backend = self._recipe(), self.backend or FastBackend()
+        recipe, backend = self._recipe(), as_backend(self.backend)
         rows = [np.empty((0, len(recipe.feature_names)))]
         for index, source in enumerate(X):
             rate = None if isinstance(source, str | os.PathLike | Recording) else self.rate
             try:
-                rows.append(recipe.hear(as_recording(source, rate), backend).features())
+                sound = recipe.hear(as_recording(source, rate), backend)
+                rows.append(recipe.features_of(sound))
             except (AudioError, NothingToHear) as error:
                 if self.skipped != "nan" or isinstance(error, AudioError):
                     name = source if isinstance(source, str | os.PathLike) else f"signal {index}"

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from houghchip.classify.classifiers.predictor import softmax
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.melody.keys import KEYS
 from houghchip.classify.melody.tuning import deviations
 from houghchip.model.edges import Floats, Integers

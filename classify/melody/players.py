@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from houghchip.classify.classifiers.predictor import softmax
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.model.edges import Floats, Integers

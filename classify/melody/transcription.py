@@ -12,15 +12,17 @@ from houghchip.audio import NothingToHear, Signal
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import blocks_of
 from houghchip.audio.recording import Audio, as_recording
-from houghchip.classify.base.model import Source, stream_blocks
+from houghchip.backends import as_backend
+from houghchip.classify.base.spans import Source, stream_blocks
 from houghchip.classify.melody.keys import key_name
 from houghchip.classify.melody.note_decoding import Frames, Tone, tones
 from houghchip.classify.melody.players import Players
 from houghchip.classify.melody.tuning import nearest_keys
-from houghchip.classify.recogniser.model import TAIL, ChipModel, for_chip
+from houghchip.classify.modelfile.files import SHIPPED, SUFFIX
+from houghchip.classify.recogniser.model import ChipModel, load_chip_model
+from houghchip.classify.recogniser.samples import TAIL
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Samples
-from houghchip.model.fast import FastBackend
 from houghchip.model.recogniser import FRAME, FRONT_END
 
 FRAME_SECONDS = FRAME / FRONT_END.sample_rate
@@ -75,7 +77,7 @@ class Note(NamedTuple):
 
 def transcribe(
     recording: Source | Iterator[Signal],
-    backend: Backend | None = None,
+    backend: str | Backend | None = None,
     *,
     rate: float | None = None,
     instruments: bool = True,
@@ -88,8 +90,8 @@ def transcribe(
     ----------
     recording : path, Recording, array, or an iterator of arrays
         The sound. An iterator brings it piece by piece.
-    backend : Backend, optional
-        What runs the recogniser `pitch`, from `open_backend`. The default is the fast engine.
+    backend : {"golden", "fast", "rtl"} or Backend, optional
+        What runs the recogniser `pitch`. The default is "fast". A board comes from `open_backend`.
     rate : float, optional
         The samples a second of an array or an iterator.
     instruments : bool
@@ -110,7 +112,7 @@ def transcribe(
     else:
         blocks = blocks_of(recording, rate)
     model, players = shipped("pitch"), Players(shipped("instruments")) if instruments else None
-    return notes_in(model.chunks_of(blocks), model, backend or FastBackend(), players)
+    return notes_in(model.chunks_of(blocks), model, as_backend(backend), players)
 
 
 def pitch_of(
@@ -130,9 +132,7 @@ def pitch_of(
 
 @cache
 def shipped(name: str) -> ChipModel:
-    from houghchip.classify.modelfile import SHIPPED, SUFFIX, load_model  # which builds on this
-
-    return for_chip(load_model(SHIPPED / f"{name}{SUFFIX}"))
+    return load_chip_model(SHIPPED / f"{name}{SUFFIX}")
 
 
 def notes_in(

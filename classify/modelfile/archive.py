@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghchip import store
+from houghchip.classify.modelfile.format2 import OPTIONAL, without_optional
 from houghchip.model.errors import InputError
 
 INDEX = "model.json"
@@ -18,14 +19,7 @@ LARGEST = 2 << 30  # bytes in memory
 LARGEST_INDEX = 16 << 20
 #: The other methods unpack without a limit before they check a member's stated size.
 METHODS = zipfile.ZIP_DEFLATED, zipfile.ZIP_STORED
-#: A file leaves a key out where it has this value. A field that is added to a stored class needs
-#: an entry here, and the same default, so that older files still open.
-OPTIONAL = {"pattern": None, "max_gain": 1, "calibration": None, "first_key": 0}
 T = TypeVar("T")
-
-
-def without_optional(stored: dict[str, Any]) -> dict[str, Any]:
-    return {key: x for key, x in stored.items() if key not in OPTIONAL or x != OPTIONAL[key]}
 
 
 class Writer:
@@ -35,8 +29,10 @@ class Writer:
     def put(self, value: Any) -> Any:
         """`value` as JSON, with an object for each dataclass and a member's name for each array."""
         if isinstance(value, np.ndarray):
-            np.save(buffer := io.BytesIO(), value, allow_pickle=False)
-            self._members[name := f"{len(self._members)}.npy"] = buffer.getvalue()
+            buffer = io.BytesIO()
+            np.save(buffer, value, allow_pickle=False)
+            name = f"{len(self._members)}.npy"
+            self._members[name] = buffer.getvalue()
             return name
         if is_dataclass(value):
             value = without_optional({f.name: getattr(value, f.name) for f in fields(value)})

@@ -1,38 +1,12 @@
-"""Format 1: its conversion to format 2, and the one predictor that only its models have.
+"""Format 1, and its conversion to format 2.
 
 Format 1 wraps each value: {"kind": ..., "fields": ...} for an object, {"array": ...} for an array
 and {"json": ...} for a mapping. It left two thresholds to the code, and they are filled in here.
 """
 
-from dataclasses import dataclass
-from typing import Annotated, Any
-
-import numpy as np
-from msgspec import Meta
-
-from houghchip.classify.classifiers.predictor import Finite, Predictor
-from houghchip.model.edges import Floats, Integers
+from typing import Any
 
 HOLD_SECONDS = 1.5
-#: The name of `IntegerNetwork` as a classifier in a model file. Nothing trains it any more.
-TRIGGERED = "chip"
-
-
-@dataclass(frozen=True, eq=False)
-class IntegerNetwork(Predictor):
-    """The network of a triggered recogniser, whose hidden units have eight bits."""
-
-    #: Each is the weights by unit and input, the biases, and the bits dropped from a hidden total.
-    layers: tuple[tuple[Integers, Integers, Annotated[int, Meta(ge=0, lt=30)]], ...]
-    #: The worth of 1 in a score.
-    step: Finite
-
-    def scores(self, rows: Floats) -> Floats:
-        values = totals = rows.astype(np.int64)
-        for weights, biases, shift in self.layers:
-            totals = values @ weights.T + biases
-            values = np.clip(totals >> shift, 0, 255)
-        return np.asarray(self.step * totals)
 
 
 def upgrade(stored: dict[str, Any]) -> dict[str, Any]:

@@ -1,121 +1,36 @@
 """A model for the chip: the always-on recogniser, and the host's reading of its integers."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import accumulate, chain, dropwhile, islice
-from typing import Annotated, ClassVar, Self, cast
+from itertools import chain
+from typing import ClassVar, Self
 
 import numpy as np
-from msgspec import Meta
-from numpy.typing import ArrayLike
 
-from houghchip.audio import NothingToHear, Recording
+from houghchip.audio import Recording
 from houghchip.audio.decoding import Block
-from houghchip.audio.live import blocks_of, live_chunks
-from houghchip.classify.base.model import Detected, Model, Source, Watch, When, chosen
-from houghchip.classify.base.verdict import UNLIKE, Verdict
-from houghchip.classify.classifiers.predictor import softmax
-from houghchip.classify.cutting.band import require_below, watch_band
+from houghchip.audio.live import blocks_of
+from houghchip.classify.base.model import NOT_FOR_CHIP, Model
+from houghchip.classify.base.spans import Detected, Report, Source, Watch, When, wanted_spans
+from houghchip.classify.base.verdict import UNLIKE, Verdict, softmax
 from houghchip.classify.cutting.events import find_onsets
-from houghchip.classify.cutting.stretches import bank_samples, require_length
+from houghchip.classify.modelfile.archive import Reader
+from houghchip.classify.modelfile.files import read_model
+from houghchip.classify.modelfile.format2 import Stored, holds_recogniser
+from houghchip.classify.recogniser.confidence import Calibration, leads_of
+from houghchip.classify.recogniser.pooling import TINY, Pool
+from houghchip.classify.recogniser.samples import WithTail, as_recorded, whole_sound
+from houghchip.classify.recogniser.spans import SpanReader, Timing, snapped
+from houghchip.classify.recogniser.stored import StoredChipModel, snaps_by_default
 from houghchip.model.backend import Backend
 from houghchip.model.design import Design
-from houghchip.model.edges import Floats, Integers, Samples
-from houghchip.model.recogniser import STEP, Detection, Opening, Recogniser, Recognition
-from houghchip.model.recogniser.design import MAX_SCORE, SCORE_UNIT
+from houghchip.model.edges import Floats, Samples
+from houghchip.model.errors import InputError
+from houghchip.model.recogniser import Detection, Opening, Recogniser, Recognition
 
-#: Of silence after a recording, in which the recogniser finishes with its last sound.
-TAIL = 8 * STEP
-#: Blocks of a file that go to the chip at once, since the fast engine repeats the end of the last.
-GATHERED = 8
-ONSET_STEPS = 6
-NEAR_ONSET = 0.25  # seconds: the most by which the start of a span may miss that of its note
-
-
-@dataclass(frozen=True)
-class Timing:
-    """A recogniser answers late, so a span is dated back by so many seconds at each end."""
-
-    lead: Annotated[float, Meta(ge=0, le=60)]
-    lag: Annotated[float, Meta(ge=0, le=60)]
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """A logistic map from the peak lead of a span to the probability that its label is right."""
-
-    slope: Annotated[float, Meta(ge=1e-3, le=1e3)] = 1.0
-    offset: Annotated[float, Meta(ge=-1e3, le=1e3)] = 0.0
-    #: What training added to the score of no sound, to keep spans out of the background.
-    caution: Annotated[int, Meta(ge=0, le=MAX_SCORE)] = 0
-
-    def confidence(self, leads: ArrayLike) -> Floats:
-        log_odds = self.slope * np.asarray(leads) / SCORE_UNIT + self.offset
-        return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
-
-    def lead(self, confidence: float) -> int:
-        log_odds = math.log(confidence / (1 - confidence))
-        lead = round(SCORE_UNIT * (log_odds - self.offset) / self.slope)
-        return min(max(lead, -MAX_SCORE), MAX_SCORE)
-
-
-class ChipSpan(Detected):
-    #: The peak lead of its score, in the chip's integers. A span still unpacks to four.
-    margin: int
-
-
-def leads_of(scores: Integers) -> Integers:
-    """For each step and class, its score less the best of all others."""
-    second, first = np.sort(scores)[:, -2:].T[..., None]
-    return np.asarray(scores - np.where(scores == first, second, first))
-
-
-class Pool:
-    """Pools a stream's scores over the steps in which something sounds.
-
-    The start of a sound counts `onset_weight` times more, which fades over ONSET_STEPS. A clip
-    is meant to hold a sound, so the `caution` in the score of no sound is taken off again.
-    """
-
-    def __init__(self, onset_weight: float, caution: int = 0) -> None:
-        self._onset_weight, self._caution, self._age = onset_weight, caution, 0.0
-        #: The highest probability of any step that it holds a sound of some class.
-        self.presence = 0.0
-        self._sum: Floats | float = 0.0
-        self._weight = 0.0
-        self._step_leads: Integers = np.array(-2 * MAX_SCORE)
-        self._span_leads: dict[int, int] = {}
-
-    def add(self, scores: Integers, spans: Iterable[Detection] = ()) -> Self:
-        for span in spans:
-            known = self._span_leads.get(span.label, span.lead)
-            self._span_leads[span.label] = max(known, span.lead)
-        if len(scores):
-            self._step_leads = np.maximum(self._step_leads, leads_of(scores).max(axis=0))
-            plain = np.c_[scores[:, :-1], scores[:, -1] - self._caution]
-            presence = softmax(plain / SCORE_UNIT)[:, :-1].sum(axis=1)
-            ages = list(accumulate(presence.tolist(), _older, initial=self._age))[1:]
-            fresh, self._age = np.exp(-np.array(ages) / ONSET_STEPS), ages[-1]
-            weights = presence**2 * (1 + self._onset_weight * fresh) + 1e-30
-            logs = np.log(softmax(scores[:, :-1] / SCORE_UNIT) + 1e-300)
-            self._sum, self._weight = self._sum + weights @ logs, self._weight + weights.sum()
-            self.presence = max(self.presence, presence.max())
-        return self
-
-    @property
-    def scores(self) -> Floats:
-        """The mean log probability of each class but the last, which stands for no sound."""
-        return np.asarray(self._sum / self._weight)
-
-    def peak_lead(self, label: int) -> int:
-        """That of the label's surest span or, if it opened none, of its best step."""
-        return self._span_leads.get(label, int(self._step_leads[label]))
-
-
-def _older(age: float, presence: float) -> float:
-    """The steps for which a sound has lasted. A pause starts the count again."""
-    return (age + 1) * presence
+#: In a verdict, no other label gets more than this share of the best one's probability.
+RUNNER_UP_SHARE = 0.99
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -124,14 +39,17 @@ class ChipModel(Model):
 
     is_for_chip: ClassVar[bool] = True
 
-    #: A class for each label, and a last one for no sound.
+    #: What goes on the chip. It has a class for each label, and a last one for no sound.
     integers: Recogniser
     timing: Timing
     #: A recording in which no step is this likely to hold a sound gets no label.
     least_presence: float
     #: How much more the start of each sound counts in a recording's label.
     onset_weight: float
-    #: Without one, a span's confidence is against the next best class, and a verdict's is pooled.
+    #: Whether its sounds are notes, whose starts `classify_solo` moves to the recording's onsets.
+    snap_to_onsets: bool
+    #: Older files have none. A span's confidence is then its probability against the next best
+    #: class, and a verdict's comes from the pooled scores.
     calibration: Calibration | None = None
 
     @property
@@ -143,6 +61,10 @@ class ChipModel(Model):
         return "bank", "recogniser"
 
     @property
+    def unit(self) -> str:
+        return "clip"
+
+    @property
     def description(self) -> str:
         return f"an always-on recogniser of {self.integers.weights:,} weights"
 
@@ -150,11 +72,13 @@ class ChipModel(Model):
     def designs(self) -> list[Design]:
         return [self.integers]
 
+    # Confidence
+
     def confidence(self, lead: int) -> float:
-        return float(self._map.confidence(lead))
+        return float(self._calibration.confidence(lead))
 
     @property
-    def _map(self) -> Calibration:
+    def _calibration(self) -> Calibration:
         return self.calibration or Calibration()
 
     @property
@@ -162,153 +86,151 @@ class ChipModel(Model):
         return self.confidence(self.integers.rule.threshold)
 
     def _with_threshold(self, threshold: float) -> Self:
-        lead, rule = self._map.lead(threshold), self.integers.rule
+        lead = self._calibration.lead(threshold)
+        rule = self.integers.rule
         rule = replace(rule, threshold=lead, release=min(rule.release, lead))
         return replace(self, integers=replace(self.integers, rule=rule))
 
+    # Naming a sound
+
     def judge(self, recording: Recording, backend: Backend, pitch_hz: float | None) -> Verdict:
-        return self.verdict_on(self.pool(recording, backend))
-
-    def classify_solo(
-        self, recording: Recording, backend: Backend
-    ) -> tuple[Verdict, list[Detected]]:
-        """The chip is late by a time that varies, so a span of a note is moved to its onset."""
-        verdict, spans = super().classify_solo(recording, backend)
-        if not (self.onset_weight and self.calibration and spans):
-            return verdict, spans
-        onsets, notes, last_end = find_onsets(recording), [], 0.0
-        for span in spans:
-            misses = np.abs(onsets - span.start)
-            fits = (misses < NEAR_ONSET) & (onsets >= last_end) & (onsets < span.end)
-            start = float(onsets[fits][misses[fits].argmin()]) if fits.any() else span.start
-            notes.append(Detected(start, last_end := span.end, span.label, span.confidence))
-        return verdict, notes
-
-    def pool(self, recording: Recording, backend: Backend) -> Pool:
-        pool = Pool(self.onset_weight, self._map.caution)
-        chunks = whole_sound(recording, self.integers.sample_rate)
-        for heard in backend.recognise(self.integers, chunks):
-            pool.add(heard.scores, heard.detections)
-        return pool
-
-    def verdict_on(self, pool: Pool) -> Verdict:
-        """The pooled scores rank the labels. The best one has the confidence of its span."""
-        chances, presence = softmax(pool.scores / self.temperature), pool.presence
-        if self.calibration and (label := self.verdict(chances).label):
-            best = self.labels.index(label)
-            confidence = self.confidence(pool.peak_lead(best))
-            # The others share what is left, but stay under the best. The rest is for no sound.
-            others = np.delete(chances, best)
-            room = (1 - confidence) / (others.sum() + 1e-300)
-            chances *= min(room, 0.99 * confidence / (others.max(initial=0) + 1e-300))
-            # One label stands out of the others, so any doubt is whether there is a sound at all.
-            chances[best], presence = confidence, min(presence, confidence)
+        """The pooled scores rank the labels. The best one has the confidence of its surest span."""
+        pool = self.pool(recording, backend)
+        chances = softmax(pool.scores / self.temperature)
         verdict = self.verdict(chances)
+        presence = pool.presence
+        if self.calibration and verdict.label:
+            best = self.labels.index(verdict.label)
+            confidence = self.confidence(pool.peak_lead(best))
+            verdict = self.verdict(_with_confidence(chances, best, confidence))
+            # One label stands out of the others, so any doubt is whether there is a sound at all.
+            presence = min(presence, confidence)
         if presence < self.least_presence:
             reason = f"{UNLIKE}: it is only noise or clicks"
             return replace(verdict, label=None, family=None, reason=reason)
         return verdict
 
+    def pool(self, recording: Recording, backend: Backend) -> Pool:
+        pool = Pool(self.onset_weight, background_bias=self._calibration.caution)
+        chunks = whole_sound(recording, self.integers.sample_rate)
+        for piece in backend.recognise(self.integers, chunks):
+            pool.add(piece.scores, piece.detections)
+        return pool
+
+    def classify_solo(
+        self, recording: Recording, backend: Backend
+    ) -> tuple[Verdict, list[Detected]]:
+        verdict, spans = super().classify_solo(recording, backend)
+        if self.snap_to_onsets and spans:
+            spans = list(snapped(spans, find_onsets(recording)))
+        return verdict, spans
+
+    # Finding sounds
+
     def reports(
         self, sound: Source, rate: float | None, backend: Backend, watch: Watch | None
-    ) -> Iterator[Detected]:
-        steps = 0
+    ) -> Iterator[Report]:
+        stream = WithTail(self.chunks_in(sound, rate))
+        pieces = backend.recognise(self.integers, stream)
+        if watch:
+            pieces = self._watched(pieces, watch)
+        return self.reports_of(pieces, stream)
 
-        def show(piece: Recognition) -> None:
-            nonlocal steps
-            first, steps = steps, steps + len(piece.scores)
-            if watch:
-                times = (np.arange(first, steps) + 0.5) * self._step_seconds - self.timing.lag
-                watch(times, self._map.confidence(leads_of(piece.scores)[:, :-1]))
-
+    def chunks_in(self, sound: Source, rate: float | None) -> Iterator[Samples]:
+        """`chunks_of` a recording or of a live stream."""
         if isinstance(sound, Iterator):
-            return self.detect_in(self.chunks_of(sound, live=True), backend, show, "both")
-        return self.detect_in(self.chunks_of(blocks_of(sound, rate)), backend, show, "both")
-
-    @property
-    def _step_seconds(self) -> float:
-        return self.integers.step / self.integers.sample_rate
+            return self.chunks_of(sound, live=True)
+        return self.chunks_of(blocks_of(sound, rate))
 
     def chunks_of(self, blocks: Iterable[Block], *, live: bool = False) -> Iterator[Samples]:
         """What `detect` gives the chip. At its end it raises if there was nothing to hear."""
-        rate, count = self.integers.sample_rate, 0
-        chunks = live_chunks(watch_band(blocks, rate / 2), rate)
-        while some := list(islice(chunks, 1 if live else GATHERED)):
-            count += sum(map(len, some))
-            yield np.concatenate(some)
-        if not count:
-            raise NothingToHear("it has no samples")
+        return as_recorded(blocks, self.integers.sample_rate, live=live)
 
-    def detect_in(
-        self,
-        chunks: Iterable[Samples],
-        backend: Backend,
-        watch: Callable[[Recognition], object] | None = None,
-        when: When = "end",
-    ) -> Iterator[Detected]:
-        """`detect` for samples at the recogniser's rate, which may come from a live source.
+    def reports_of(self, pieces: Iterable[Recognition], stream: WithTail) -> Iterator[Report]:
+        """Read what a back end makes of `stream`."""
+        reader = self._span_reader()
+        steps_done = 0
+        for piece in pieces:
+            seconds_heard = stream.samples / self.integers.sample_rate
+            for detection in piece.detections:
+                yield from reader.read(detection, seconds_heard)
+            if piece.open:
+                yield from reader.read(piece.open, seconds_heard)
+            steps_done += len(piece.scores)
+            yield Report(reader.end_of_step(steps_done))
 
-        `watch` sees each of the back end's results before the spans that closed in it.
-        """
-        heard = 0
+    def spans(self, found: Iterable[Detection | Opening], when: When = "end") -> Iterator[Detected]:
+        """Put the spans of a board, or of a detector, in seconds and labels."""
+        reader = self._span_reader()
+        return wanted_spans(chain.from_iterable(map(reader.read, found)), when)
 
-        def counted() -> Iterator[Samples]:
-            nonlocal heard
-            for chunk in chunks:
-                heard += len(chunk)
-                yield chunk
-            yield np.zeros(TAIL, np.int16)
+    def _span_reader(self) -> SpanReader:
+        return SpanReader(self.integers, self.labels, self.timing, self._calibration)
 
-        def detections() -> Iterator[Detection | Opening]:
-            for piece in backend.recognise(self.integers, counted()):
-                if watch:
-                    watch(piece)
-                yield from piece.detections
-                if piece.open:
-                    yield piece.open
+    def _watched(self, pieces: Iterable[Recognition], watch: Watch) -> Iterator[Recognition]:
+        """Pass the pieces on, and show `watch` the time and the confidences of each step."""
+        step_seconds = self.integers.step / self.integers.sample_rate
+        steps_done = 0
+        for piece in pieces:
+            steps = steps_done + np.arange(len(piece.scores))
+            steps_done += len(steps)
+            times = (steps + 0.5) * step_seconds - self.timing.lag
+            leads_of_labels = leads_of(piece.scores)[:, :-1]
+            watch(times, self._calibration.confidence(leads_of_labels))
+            yield piece
 
-        return self.spans(detections(), when, lambda: heard / self.integers.sample_rate)
+    # Model files
 
-    def spans(
-        self,
-        found: Iterable[Detection | Opening],
-        when: When = "end",
-        heard: Callable[[], float] = lambda: math.inf,
-    ) -> Iterator[Detected]:
-        """The chip's reports in seconds and words. No span starts before the last one's end.
+    def stored(self) -> Stored:
+        stored = super().stored() | {
+            "front_end": self.integers.front_end,
+            "layers": self.integers.layers,
+            "rule": self.integers.rule,
+            "timing": self.timing,
+            "least_presence": self.least_presence,
+            "onset_weight": self.onset_weight,
+            "calibration": self.calibration,
+            "first_key": self.integers.first_key,
+        }
+        if self.snap_to_onsets != snaps_by_default(self.onset_weight, self.calibration):
+            stored["snap_to_onsets"] = self.snap_to_onsets
+        return stored
 
-        Nor does one run on into the TAIL, past the seconds that have been `heard`.
-        """
-
-        def reports() -> Iterator[Detected]:
-            step, end, opened = self._step_seconds, 0.0, None
-            for span in found:
-                start = min(max((span.first + 1) * step - self.timing.lead, end), heard())
-                if span.first != opened:
-                    opened = span.first
-                    yield self._report(start, math.inf, span.label, self.integers.rule.threshold)
-                if isinstance(span, Detection):
-                    end = min(max((span.last + 1) * step - self.timing.lag, start + step), heard())
-                    yield self._report(start, end, span.label, span.lead)
-
-        return chosen(reports(), when)
-
-    def _report(self, start: float, end: float, label: int, lead: int) -> Detected:
-        span = ChipSpan(start, end, self.labels[label], self.confidence(lead))
-        span.margin = lead
-        return span
-
-
-def for_chip(model: Model) -> ChipModel:
-    """The same model. Raises InputError, saying how to get one, if it is not for the chip."""
-    model.recogniser  # noqa: B018
-    return cast(ChipModel, model)
+    @classmethod
+    def from_stored(cls, stored: Stored, reader: Reader) -> Self:
+        if not holds_recogniser(stored):
+            raise InputError(NOT_FOR_CHIP)
+        parts = reader.get(stored, StoredChipModel)
+        recogniser = Recogniser(parts.front_end, parts.layers, parts.rule, parts.first_key)
+        if recogniser.classes != len(parts.labels) + 1:
+            raise ValueError("its recogniser does not have a class for each label")
+        snap_to_onsets = parts.snap_to_onsets
+        if snap_to_onsets is None:
+            snap_to_onsets = snaps_by_default(parts.onset_weight, parts.calibration)
+        return cls(
+            **parts.common_fields(),
+            integers=recogniser,
+            timing=parts.timing,
+            least_presence=parts.least_presence,
+            onset_weight=parts.onset_weight,
+            snap_to_onsets=snap_to_onsets,
+            calibration=parts.calibration,
+        )
 
 
-def whole_sound(recording: Recording, rate: int) -> Iterator[Samples]:
-    """What `classify` gives the chip: all of the sound at full scale, whatever zeros come first."""
-    require_length(recording.seconds, "clip")
-    require_below(recording, rate / 2)
-    chunks = dropwhile(lambda chunk: not chunk.any(), bank_samples(recording, rate))
-    first = next(chunks)
-    return chain([np.trim_zeros(first, "f")], chunks, [np.zeros(TAIL, np.int16)])
+def load_chip_model(name: str | os.PathLike[str]) -> ChipModel:
+    """`houghchip.load_model` for a file that must hold a model for the chip."""
+    return read_model(name, ChipModel.from_stored)
+
+
+def _with_confidence(chances: Floats, best: int, confidence: float) -> Floats:
+    """Give the label `best` this confidence, and scale the others to share what is left.
+
+    They must stay under the best, so some probability may be left over. That is for no sound.
+    """
+    others = np.delete(chances, best)
+    scale_to_fill = (1 - confidence) / (others.sum() + TINY)
+    scale_to_stay_under = RUNNER_UP_SHARE * confidence / (others.max(initial=0) + TINY)
+    scaled = chances * min(scale_to_fill, scale_to_stay_under)
+    scaled[best] = confidence
+    return np.asarray(scaled)

@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from houghchip.audio.recording import Audio, as_recording
+from houghchip.backends import as_backend
 from houghchip.classify.base.model import Model
+from houghchip.classify.segment.model import Segmenter
 from houghchip.classify.segment.rules import Decisions, RuleName
 from houghchip.model.backend import Backend
-from houghchip.model.fast import FastBackend
+from houghchip.model.errors import InputError
 
 
 class Span(NamedTuple):
@@ -32,7 +34,7 @@ class Span(NamedTuple):
 def segment(
     recording: Audio,
     model: Model,
-    backend: Backend | None = None,
+    backend: str | Backend | None = None,
     *,
     rule: RuleName | None = None,
     hold: float | None = None,
@@ -47,8 +49,8 @@ def segment(
         The sound.
     model : Model
         A model of frames, such as `load_model("speech_music")`.
-    backend : Backend, optional
-        What runs the chip, if the model's features use it.
+    backend : {"golden", "fast", "rtl"} or Backend, optional
+        What runs the chip, if the model's features use it. A board comes from `open_backend`.
     rule : "plain", "akp" or "cmap", optional
         How earlier frames count. The default is conditional MAP, if the model has two classes.
     hold : float, optional
@@ -69,6 +71,12 @@ def segment(
     ValueError
         If the recording cannot be read or judged, or the model cannot follow the rule.
     """
-    model.require_applicable(backend := backend or FastBackend())
+    if not isinstance(model, Segmenter):
+        raise InputError(
+            f"the model ({model.description}) names whole sounds: use `houghchip detect`. To "
+            "segment, train one with --features running_mfcc, smv6 or running_edges"
+        )
+    backend = as_backend(backend)
+    model.require_applicable(backend)
     for span in model.segments(as_recording(recording, rate), backend, rule, hold, watch):
-        yield Span(*span[:3])
+        yield Span(span.start, span.end, span.label)

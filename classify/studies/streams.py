@@ -1,8 +1,8 @@
 """The study of speech and music, on streams joined from the clips."""
 
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.evaluation.streams import StreamScores, score_streams
+from houghchip.classify.segment.trainer import SegmenterTrainer
 from houghchip.classify.studies.plan import Plan
 from houghchip.model.errors import InputError
 
@@ -28,7 +28,7 @@ def study_streams(plan: Plan) -> StreamStudy:
         for name in plan.classifiers or ["svm"]:
             method = Method(name, tune=plan.full, seed=experiment.options.seed)
             results[recipe.name, name] = score_streams(
-                FeatureTrainer([table], method),
+                SegmenterTrainer([table], method),
                 experiment.split,
                 experiment.backend,
                 experiment.workers,

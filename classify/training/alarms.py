@@ -10,7 +10,8 @@ from numpy.random import Generator
 from scipy.ndimage import maximum_filter1d
 
 from houghchip.classify.base.trainer import AlarmRate
-from houghchip.classify.recogniser.model import ChipModel, leads_of
+from houghchip.classify.recogniser.confidence import leads_of
+from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.training import conditions
 from houghchip.classify.training.background import SPEECH, Part, shipped_background
 from houghchip.classify.training.conditions import BANDS, FRAME_RATE, Measures

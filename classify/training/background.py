@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghchip.classify import augmentation as alter
-from houghchip.classify.modelfile import SHIPPED
+from houghchip.classify.modelfile.files import SHIPPED
 from houghchip.classify.training import conditions
 from houghchip.classify.training.conditions import BANDS, PRECISION, Measures
 from houghchip.classify.training.surroundings import Surroundings, pieces_of

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.distance import cdist
 
-from houghchip.classify.classifiers.predictor import softmax
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.base.verdict import softmax
+from houghchip.classify.recogniser.model import load_chip_model
 from houghchip.classify.training.alarms import scores_of
 from houghchip.classify.training.background import (
     MUSIC,
@@ -69,7 +69,7 @@ class Survey:
     @classmethod
     def of(cls, takes: Takes, by_class: Sequence[Integers], *, notes: bool) -> Self:
         """`by_class` has the unaltered takes of each class that opens spans."""
-        model, random = load_model(KINDS_FILE), np.random.default_rng(0)
+        model, random = load_chip_model(KINDS_FILE), np.random.default_rng(0)
         layers, phrases, left_out, bands = model.recogniser.layers, [], set(), []
         for every in by_class:
             own = random.permutation(every)[:SAMPLED]

@@ -18,7 +18,7 @@ from houghchip.classify.cutting.events import Cutting, find_sounds
 from houghchip.classify.cutting.sound import whole
 from houghchip.classify.data.clips import Clip
 from houghchip.classify.data.corpus import Corpus, hear
-from houghchip.classify.recogniser.model import TAIL, whole_sound
+from houghchip.classify.recogniser.samples import TAIL, whole_sound
 from houghchip.classify.training import conditions
 from houghchip.classify.training.conditions import FRAME_RATE, RATE, Measures
 from houghchip.classify.training.surroundings import Surroundings

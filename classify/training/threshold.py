@@ -9,7 +9,9 @@ from sklearn.linear_model import LogisticRegression
 
 from houghchip.classify.base.confidence import fit_temperature
 from houghchip.classify.base.trainer import AlarmRate
-from houghchip.classify.recogniser.model import Calibration, Pool, Timing
+from houghchip.classify.recogniser.confidence import Calibration
+from houghchip.classify.recogniser.pooling import Pool
+from houghchip.classify.recogniser.spans import Timing
 from houghchip.classify.training.alarms import ATTACK, AlarmCurve, spans_in, sustained_leads
 from houghchip.classify.training.conditions import FRAME_RATE
 from houghchip.model.edges import Integers

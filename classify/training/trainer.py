@@ -201,6 +201,7 @@ class _Run:
             calibration=replace(validation.calibration, caution=caution),
             least_presence=LEAST_PRESENCE,
             onset_weight=onset_weight,
+            snap_to_onsets=trainer.unit == "note",
         )
 
     def _learn(self, clips: Integers, schedule: Iterator[tuple[int, float]], steps: int) -> None:

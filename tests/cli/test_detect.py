@@ -23,7 +23,7 @@ import soundfile
 import houghchip as hc
 from houghchip.audio import NothingToHear, microphone
 from houghchip.audio.decoding import Block
-from houghchip.classify.recogniser.model import Calibration
+from houghchip.classify.recogniser.confidence import Calibration
 from houghchip.cli.recordings.detect import until_interrupted
 from houghchip.model.recogniser import Detection, Level, Opening
 from houghchip.report.timeline_picture import Timeline

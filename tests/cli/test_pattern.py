@@ -7,7 +7,7 @@ import pytest
 
 import houghchip as hc
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import train_model
+from houghchip.classify.evaluation.trainers import train_model
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 

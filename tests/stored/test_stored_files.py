@@ -12,8 +12,9 @@ import soundfile
 from write_fixtures import uncovered
 
 import houghchip as hc
-from houghchip.classify import modelfile
+from houghchip.classify.classifiers.triggered import TriggeredModel
 from houghchip.classify.features import spectral
+from houghchip.classify.modelfile.files import VERSION
 
 HERE = Path(__file__).parent
 EXPECTED = [
@@ -134,11 +135,15 @@ def test_a_stored_model_is_whole_when_saved_again(path, tmp_path, demo_notes):
     if model.is_for_chip:
         assert again.recogniser == model.recogniser
     else:
-        for first, second in zip((model, *model.smaller), (again, *again.smaller), strict=True):
+        pairs = [(model, again)]
+        if isinstance(model, TriggeredModel):
+            pairs += zip(model.smaller, again.smaller, strict=True)
+            assert all(first.board == second.board for first, second in pairs)
+        for first, second in pairs:
             rows = np.random.default_rng(0).integers(160, size=(3, len(first.recipe.feature_names)))
-            assert (first.recipe, first.board) == (second.recipe, second.board)
+            assert first.recipe == second.recipe
             assert np.array_equal(first.pipeline.scores(rows), second.pipeline.scores(rows))
-    if path.parent.name == f"version-{modelfile.VERSION}":
+    if path.parent.name == f"version-{VERSION}":
         with zipfile.ZipFile(path) as stored, zipfile.ZipFile(tmp_path / "again.hcm") as written:
             assert json.loads(stored.read("model.json")) == json.loads(written.read("model.json"))
 
@@ -154,5 +159,5 @@ def test_a_new_version_of_a_feature_set_leaves_stored_models_alone(demo_notes, m
 
 
 def test_the_fixtures_hold_every_predictor_and_feature_set(tmp_path):
-    assert not dict(uncovered(HERE / f"version-{modelfile.VERSION}")), "run `make fixtures`"
+    assert not dict(uncovered(HERE / f"version-{VERSION}")), "run `make fixtures`"
     assert {"knn", "svm"} <= set(dict(uncovered(tmp_path)))

@@ -13,7 +13,7 @@ import soundfile
 
 import houghchip
 from houghchip.classify import classifiers, features
-from houghchip.classify.modelfile import VERSION
+from houghchip.classify.modelfile.files import VERSION
 
 DEMO = Path(houghchip.__file__).with_name("demo")
 TRAINED = ("flute", "piano", "saxophone")

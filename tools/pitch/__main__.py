@@ -4,7 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from houghchip.classify.modelfile import SHIPPED, SUFFIX
+from houghchip.classify.modelfile.files import SHIPPED, SUFFIX
 from tools.pitch.training import Examples, as_model, learn
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -14,8 +14,9 @@ from numpy.random import Generator
 from houghchip.classify.base.verdict import Thresholds
 from houghchip.classify.melody.keys import KEYS, key_name
 from houghchip.classify.melody.note_decoding import ONSET_DELAY
-from houghchip.classify.modelfile import SHIPPED
-from houghchip.classify.recogniser.model import ChipModel, Timing
+from houghchip.classify.modelfile.files import SHIPPED
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.recogniser.spans import Timing
 from houghchip.classify.training import conditions
 from houghchip.classify.training.conditions import FRAME_RATE, Measures
 from houghchip.classify.training.network import Array, Learner
@@ -182,4 +183,5 @@ def as_model(weights: Weights, examples: Examples) -> ChipModel:
         timing=TIMING,
         least_presence=0.5,
         onset_weight=0.0,
+        snap_to_onsets=False,
     )

@@ -13,7 +13,8 @@ import soundfile
 from scipy.ndimage import maximum_filter1d
 
 from houghchip.classify.base.verdict import Thresholds
-from houghchip.classify.recogniser.model import ChipModel, Timing
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.recogniser.spans import Timing
 from houghchip.classify.training import conditions
 from houghchip.classify.training.background import SPEECH, Part, shipped_background
 from houghchip.classify.training.network import Learner
@@ -73,6 +74,7 @@ def train(folder: Path, rooms: Surroundings) -> ChipModel:
         timing=Timing(0.0, 0.0),
         least_presence=0.0,
         onset_weight=0.0,
+        snap_to_onsets=False,
     )
 
 

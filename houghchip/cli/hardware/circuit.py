@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.cli.common import ARRAY_NAMES, Command, config_options, refuse_given, with_options
 from houghchip.designs import design_for, notice_of
 from houghchip.hw.board.boardfile import BOARDS, find_board

@@ -82,7 +82,7 @@ def command(
         raise InputError(f"there are no recordings in {', '.join(map(str, files))}")
     checks = {"": FileCheck(config, backend, raw or config.max_gain > 1)}
     if model_name:
-        from houghchip.classify.modelfile import load_model
+        from houghchip.classify.loading import load_model
 
         checks = checks_of(
             load_model(model_name), backend, raw, find_board(board) if board else None

@@ -1,6 +1,6 @@
 import click
 
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.cli.common import detection_options
 from houghchip.sim.host.backend import BoardBackend
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from houghchip import audio
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.cli import common
 from houghchip.designs import notice_of
 from houghchip.hw.asic import tiny_tapeout

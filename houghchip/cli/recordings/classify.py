@@ -5,13 +5,14 @@ from typing import Any
 import click
 
 from houghchip.audio import AudioError, NothingToHear, Recording
-from houghchip.classify.base.model import Detected, Model
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.spans import Detected
 from houghchip.classify.base.verdict import Verdict
 from houghchip.classify.classifiers import edgefile
+from houghchip.classify.loading import load_model
 from houghchip.classify.melody.keys import KEYS, key_name
 from houghchip.classify.melody.midi_file import PROGRAMS
 from houghchip.classify.melody.transcription import pitch_of
-from houghchip.classify.modelfile import load_model
 from houghchip.cli.common import backend_options, for_each_file, model_option
 from houghchip.model.backend import Backend
 from houghchip.model.errors import InputError
@@ -82,7 +83,7 @@ def _judge(
         raise InputError("--notes and --backend need the audio, not an edge file")
     try:
         if is_edge_file:
-            return model.classify_edges(path, pitch), []
+            return edgefile.classify_edges(model, path, pitch), []
         if solo:
             return model.classify_solo(Recording(path), backend)
         return model.classify(path, backend, pitch), []

@@ -13,9 +13,9 @@ from houghchip import store
 from houghchip.audio import Recording, Signal
 from houghchip.audio.live import blocks_of
 from houghchip.classify.data import open_dataset
+from houghchip.classify.loading import load_model
 from houghchip.classify.melody.keys import key_name
 from houghchip.classify.melody.transcription import transcribe
-from houghchip.classify.modelfile import load_model
 from houghchip.cli.common import backend_options, progress
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend

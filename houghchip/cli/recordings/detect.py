@@ -12,8 +12,8 @@ import click
 
 from houghchip.audio.decoding import Block, piped_blocks
 from houghchip.audio.live import blocks_of
-from houghchip.classify.base.model import Detected, Source, When, chosen
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.base.spans import Detected, Source, When, is_wanted
+from houghchip.classify.loading import load_model
 from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import backend_options, detection_options, for_each_file, print_line
 from houghchip.cli.outputs import PICTURE_FILE
@@ -123,10 +123,10 @@ def command(
             for span in model.detect(
                 source, backend, when="both", watch=timeline.watch if timeline else None
             ):
-                for report in chosen([span], when):
-                    print_line(name + line_of(report, as_json, path=file), plot)
-                if timeline:
-                    timeline.spans += chosen([span], "end")
+                if is_wanted(span, when):
+                    print_line(name + line_of(span, as_json, path=file), plot)
+                if timeline and is_wanted(span, "end"):
+                    timeline.spans.append(span)
         if timeline and plot:
             save_figure(timeline.figure(click.format_filename(Path(file).name)), plot)
 

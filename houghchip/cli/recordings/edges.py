@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording, quantise
-from houghchip.classify.classifiers.edgefile import window_facts, write_edges
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.classifiers.edgefile import of_one_array, window_facts, write_edges
+from houghchip.classify.loading import load_model
 from houghchip.cli.common import (
     ARRAY_NAMES,
     backend_options,
@@ -42,7 +42,7 @@ def command(
     """
     if model:
         refuse_given(["raw", *ARRAY_NAMES], "a model brings its own level and configuration")
-    recipe = load_model(model).array_recipe if model else None
+    recipe = of_one_array(load_model(model)).recipe if model else None
     config = recipe.config if recipe else config
 
     def list_edges(path: Path) -> None:

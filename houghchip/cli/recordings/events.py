@@ -1,15 +1,17 @@
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from houghchip import store
 from houghchip.audio import Recording
+from houghchip.classify.classifiers.sound_model import SoundModel
 from houghchip.classify.cutting.event_files import cut_dataset, save_event
 from houghchip.classify.cutting.events import Cutting, find_events
 from houghchip.classify.cutting.stretches import cut_out
 from houghchip.classify.data import open_dataset
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import for_each_file, refuse_given
 from houghchip.cli.outputs import OUTPUT_FOLDER
@@ -44,7 +46,9 @@ def command(source: Path, output: Path | None, model_name: str | None, **limits:
         click.echo(f"{manifest}: {len(made)} events of {len(dataset.clips) - failed} clips")
         sys.exit(2 if failed else 0)
     model = load_model(model_name) if model_name else None
-    if model and (model := model.with_cutting(cutting)).cutting is None:
+    if isinstance(model, SoundModel) and model.unit == "clip":
+        model = replace(model, cutting=cutting)
+    elif model:
         refuse_given(limits, "only a model of clips uses it, and this one finds its own spans")
     if output:
         store.require_replaceable(output)

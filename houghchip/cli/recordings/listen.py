@@ -8,8 +8,9 @@ import click
 
 from houghchip.audio.decoding import Block
 from houghchip.audio.microphone import open_microphone
-from houghchip.classify.base.model import When
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.base.spans import When
+from houghchip.classify.loading import load_model
+from houghchip.classify.recogniser.model import ChipModel
 from houghchip.cli.common import detection_options, refuse_given
 from houghchip.cli.recordings.detect import JSON_OPTION, WHEN_OPTION, line_of, until_interrupted
 from houghchip.model.config import FULL_SCALE
@@ -45,6 +46,7 @@ def command(
         refuse_given(["device"], "a board listens to its own microphone")
     model = load_model(model_name).with_threshold(threshold)
     recogniser = model.recogniser  # which refuses any model that cannot report live
+    assert isinstance(model, ChipModel)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.callback(Meter.clear)
         if port:

@@ -4,7 +4,7 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.classify.segment.rules import RULES, RuleName
 from houghchip.classify.segment.spans import segment
 from houghchip.cli.common import backend_options, for_each_file, model_option, print_line

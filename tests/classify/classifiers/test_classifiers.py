@@ -13,9 +13,9 @@ from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import houghchip as hc
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.classifiers import classifier
 from houghchip.classify.classifiers import network as net
-from houghchip.classify.classifiers.predictor import softmax
 from houghchip.model.errors import InputError
 
 REFERENCE = Path(__file__).parents[2] / "reference"

@@ -8,7 +8,7 @@ import pytest
 import soundfile
 
 import houghchip as hc
-from houghchip.classify.base.model import Detected
+from houghchip.classify.base.spans import Detected
 from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.data import Clip
 from houghchip.classify.evaluation import detection

@@ -15,10 +15,10 @@ from houghchip.classify.classifiers.fitting import (
     training_set_of,
 )
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import train_model
 from houghchip.classify.data.splits import default_split, groups_of, make_folds
 from houghchip.classify.evaluation.clips import evaluate
 from houghchip.classify.evaluation.scores import scores_of
+from houghchip.classify.evaluation.trainers import train_model
 from houghchip.model.errors import InputError
 
 

@@ -48,7 +48,7 @@ AROUND = {
 
 def heard(features, signal, rate=RATE, **recipe):
     sound = Recipe((features,), **recipe).hear(hc.Recording(signal, rate), FastBackend())
-    return sound.features()[0], sound.judged
+    return sound.recipe.features_of(sound)[0], sound.judged
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from houghchip.classify.data.splits import make_folds
 from houghchip.classify.evaluation.clips import evaluate
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
-from houghchip.classify.modelfile import load_model
+from houghchip.classify.loading import load_model
 from houghchip.model.bank import SMALL_BANK
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
@@ -82,7 +82,8 @@ def test_a_folder_becomes_a_model_with_an_unsure_class(cli, clips, save, tmp_pat
 def test_a_recipe_carries_its_bank_to_every_back_end(unit):
     recipe = Recipe(("bank",), unit=unit, bank=SMALL_BANK)
     recording = hc.Recording(tone(300, 5))
-    fast, golden = (recipe.hear(recording, b()).features() for b in (FastBackend, GoldenBackend))
+    sounds = (recipe.hear(recording, backend()) for backend in (FastBackend, GoldenBackend))
+    fast, golden = map(recipe.features_of, sounds)
     assert fast.shape == (1, len(recipe.feature_names)) and fast.std() > 1
     assert np.array_equal(fast, golden)
 
@@ -90,7 +91,7 @@ def test_a_recipe_carries_its_bank_to_every_back_end(unit):
 @pytest.mark.parametrize("signal", [np.eye(1, 4000, 3999)[0], tone(50)[:4000], np.eye(1, 10**5)[0]])
 def test_odd_clips_have_finite_features(signal):
     recipe = replace(RECIPE, unit="clip")
-    assert np.isfinite(recipe.hear(hc.Recording(signal), FastBackend()).features()).all()
+    assert np.isfinite(recipe.features_of(recipe.hear(hc.Recording(signal), FastBackend()))).all()
 
 
 def test_real_notes_are_all_heard_and_mostly_named(data_dir, monkeypatch):

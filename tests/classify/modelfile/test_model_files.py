@@ -10,11 +10,10 @@ import pytest
 
 import houghchip as hc
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import train_model
+from houghchip.classify.evaluation.trainers import train_model
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
-from houghchip.classify.modelfile import save_model
-from houghchip.classify.recogniser.model import Calibration
+from houghchip.classify.recogniser.confidence import Calibration
 from houghchip.model.errors import InputError
 
 MEANS, OFFSETS = "3.npy", "5.npy"  # of an RDA, after the scaling's three arrays
@@ -29,7 +28,7 @@ METHODS = [
 
 @pytest.fixture
 def saved(make_table, tmp_path):
-    save_model(train_model(make_table(), Method("rda")), tmp_path / "model")
+    train_model(make_table(), Method("rda")).save(tmp_path / "model")
     return tmp_path / "model"
 
 
@@ -50,7 +49,7 @@ def as_npy(array):
 @pytest.mark.parametrize("method", METHODS, ids=lambda method: method.classifier)
 def test_every_classifier_is_saved_and_loaded(make_table, tmp_path, method):
     model, new = train_model(make_table(apart=8), method), make_table(apart=8, seed=1)
-    save_model(model, tmp_path / "model")
+    model.save(tmp_path / "model")
     loaded = hc.load_model(tmp_path / "model")
     assert np.array_equal(loaded.probabilities(new.values), model.probabilities(new.values))
     assert (loaded.probabilities(new.values).argmax(axis=1) == new.classes).mean() > 0.8
@@ -59,7 +58,7 @@ def test_every_classifier_is_saved_and_loaded(make_table, tmp_path, method):
 def test_the_file_carries_the_recipe(tones, tmp_path):
     recipe = Recipe(("occupancy",), hc.ChipConfig(130, classes=16), note_seconds=0.4)
     model = train_model(extract(hc.open_dataset(tones).clips, recipe), Method("poisson"))
-    save_model(model, tmp_path / "model")
+    model.save(tmp_path / "model")
     loaded = hc.load_model(tmp_path / "model")
     assert loaded.recipe == recipe
     assert loaded.classify(hc.Recording(tones / "plucked" / "0.wav")).label == "plucked"

@@ -10,7 +10,8 @@ import soxr
 import houghchip as hc
 from houghchip.classify.cutting.events import find_onsets
 from houghchip.classify.cutting.note import first_window
-from houghchip.classify.modelfile import SHIPPED, load_model
+from houghchip.classify.loading import load_model
+from houghchip.classify.modelfile.files import SHIPPED
 from houghchip.model.bank import BANK
 from houghchip.model.fast import FastBackend
 from tools import shipping

@@ -16,7 +16,6 @@ from houghchip.classify.evaluation import streams
 from houghchip.classify.features import feature_set
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.running import reflection_coefficients, track
-from houghchip.classify.segment.fitting import fit_sigmoid
 from houghchip.classify.segment.rules import (
     LAG_FRAMES,
     SILENT,
@@ -25,6 +24,7 @@ from houghchip.classify.segment.rules import (
     join_frames,
 )
 from houghchip.classify.segment.spans import segment
+from houghchip.classify.segment.trainer import fit_sigmoid
 from houghchip.model.fast import FastBackend
 
 FEATURES = ("smv6", "running_mfcc", "running_edges")

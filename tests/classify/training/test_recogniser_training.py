@@ -10,7 +10,7 @@ import soundfile
 import soxr
 
 import houghchip as hc
-from houghchip.classify.recogniser.model import Pool
+from houghchip.classify.recogniser.pooling import Pool
 from houghchip.classify.training import conditions, network, takes
 from houghchip.classify.training.background import Part, shipped_background
 from houghchip.classify.training.conditions import mixed

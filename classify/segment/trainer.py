@@ -1,4 +1,8 @@
-"""Fits Platt's sigmoid, the four thresholds and the kernel's shift, on training clips alone."""
+"""Trains a segmenter: a classifier of frames, and then the rule by which earlier frames count.
+
+The rule has Platt's sigmoid, four thresholds and a shift of the kernel. All are fitted to frames
+that are held out of the training clips.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +14,9 @@ import scipy  # which loads `optimize` only when it is used
 from houghchip.classify.classifiers.fitting import Fit
 from houghchip.classify.classifiers.pipeline import Pipeline
 from houghchip.classify.classifiers.svm import SupportVectors
+from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.features.table import FeatureTable
+from houghchip.classify.segment.model import Segmenter
 from houghchip.classify.segment.rules import (
     FrameRule,
     Mask,
@@ -27,11 +33,17 @@ SHIFT_STRIDE = 4  # each shift costs a pass through the kernel
 LEVELS = (0.95, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05)
 
 
+class SegmenterTrainer(FeatureTrainer):
+    def uncalibrated(self, fit: Fit, clips: Integers, groups: Integers) -> Segmenter:
+        rule = fit_rule(self.tables[fit.choice], fit, groups, self.method.seed, clips)
+        return Segmenter(**self._model_fields(fit), rule=rule)
+
+
 def fit_rule(
     table: FeatureTable, fit: Fit, groups: Integers, seed: int, clips: Integers
 ) -> FrameRule | None:
-    """None unless the rows are frames of two classes, with enough `clips` to hold some out."""
-    if table.recipe.cut != "frames" or len(fit.pipeline.labels) != 2:
+    """None unless there are two classes, and enough `clips` to hold some out."""
+    if len(fit.pipeline.labels) != 2:
         return None
     second = table.classes == table.labels.index(fit.pipeline.labels[1])
     folds = list(_held_out(table, fit, groups, clips, seed))

@@ -1,0 +1,49 @@
+"""Opens a model file as the kind of model that it holds."""
+
+import os
+
+from houghchip.classify.base.model import Model
+from houghchip.classify.classifiers.sound_model import SoundModel
+from houghchip.classify.classifiers.stored import StoredFeatureModel
+from houghchip.classify.classifiers.triggered import TRIGGERED, TriggeredModel
+from houghchip.classify.modelfile.archive import Reader
+from houghchip.classify.modelfile.files import read_model
+from houghchip.classify.modelfile.format2 import Stored, holds_recogniser
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.segment.model import Segmenter
+
+
+def load_model(name: str | os.PathLike[str] = "instruments") -> Model:
+    """Read a model file of any released format.
+
+    Parameters
+    ----------
+    name : path or str
+        A model file, or a shipped model: "instruments", "pitch", "words", "sounds", "hough11" or
+        "speech_music".
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is missing, damaged, of a later format, or unpacks to more than 2 GiB.
+    """
+    return read_model(name, _build)
+
+
+def _build(stored: Stored, reader: Reader) -> Model:
+    if holds_recogniser(stored):
+        return ChipModel.from_stored(stored, reader)
+    parts = reader.get(stored, StoredFeatureModel)
+    if parts.classifier == TRIGGERED:
+        return TriggeredModel.from_stored(parts, reader)
+    if parts.board or parts.smaller:
+        raise ValueError("it names a board, but holds no recogniser")
+    if parts.recipe.to_recipe().cut == "frames":
+        return Segmenter.from_stored(parts, reader)
+    if parts.frame_rule is not None:
+        raise ValueError("it has a rule for frames, but no features of frames")
+    return SoundModel.from_stored(parts, reader)
