@@ -1,7 +1,7 @@
 """Finds copies of one recording, whatever their gain, polarity, rate, encoding or padding.
 
 Two takes of a note can have the same spectrum, but their waveforms differ by more than a lossy
-codec would dare. So a signature keeps the strongest bins of an excerpt's spectrum with their
+codec changes them. So a signature keeps the strongest bins of an excerpt's spectrum with their
 phases, and the course of the loudness around that excerpt. The magnitudes alone find each
 excerpt's likely copies without trying all pairs. Those are then aligned and subtracted.
 """
@@ -24,8 +24,12 @@ LONGEST = 480_000  # a minute
 #: An excerpt starts where the power first reaches this share of its peak. There are two, because
 #: a sound that just reaches one level in the original may just miss it in a copy.
 ONSET_LEVELS = (10**-2.6, 10**-1.0)
-#: In a copy the power may be this many times off that level, and the onset so many samples more.
-ONSET_DOUBT, LEAST_SLACK = 1.25, 4
+#: In a copy, the power at the onset may be this many times higher or lower.
+ONSET_POWER_TOLERANCE = 1.25
+#: The onset of a copy may always lie so many samples from the original's.
+LEAST_SLACK = 4
+#: The envelope is the mean power within so many samples, and onsets this close count as one.
+ENVELOPE_REACH = 80
 #: Half a second. It leaks little, and hides the abrupt start that all made-up tones share.
 WINDOW = np.kaiser(4096, 6) * np.hanning(4096)
 LEAD = 160  # of the window, before the onset
@@ -57,22 +61,33 @@ EXCERPT = np.dtype(
 Excerpts = NDArray[np.void]
 Sketches = NDArray[np.float32]
 
-#: A codec's noise in a bin stays under this share of the power nearby, which counts 15 dB less
-#: for each Bark of distance, or under `FLOOR` of the strongest bin's power.
-MASKED, FLOOR = 10**-2.2, 1e-8
+#: A codec's noise in a bin stays under this share of the power nearby.
+MASKED = 10**-2.2
+#: Where there is no power nearby, it stays under this share of the strongest bin's.
+FLOOR = 1e-8
+#: Power counts 15 dB less for each Bark of distance, which is the ratio of two of these values.
 SPREAD = 10 ** (1.5 * 7 * np.arcsinh(BINS * RATES[0] / len(WINDOW) / 650))
-#: It may add or drop a component of this magnitude, the strongest being 1.
+#: A codec may add or drop a component of this magnitude, the strongest being 1.
 FAINT = 7e-4
 #: How far copies may differ, as a share of that noise. Of 1,902 real notes the closest two differ
 #: by 0.85, and 99 % of lossy copies by less than 0.5.
 MOST_DIFFERENCE = 0.6
-#: Hiss from this magnitude up survives coding. Unrelated hiss reaches a likeness of about 0.22.
-CLEAR_HISS, LEAST_HISS_LIKENESS = 8e-4, 0.35
+#: Hiss from this magnitude up survives coding.
+CLEAR_HISS = 8e-4
+#: Unrelated hiss reaches a likeness of about 0.22.
+LEAST_HISS_LIKENESS = 0.35
 LEAST_LOUDNESS_LIKENESS = 0.98
 LAGS = 16 * len(WINDOW)  # aligns to a sixteenth of a sample
 
 LEAST_SKETCH_LIKENESS = 0.8
-ROUNDS, TREES, LEAF, NEIGHBOURS = 3, 4, 256, 3
+#: Each round of the search looks past the copies already found, and so joins clusters of them.
+ROUNDS = 3
+#: A round sorts the sketches into so many random trees, since one tree may part two copies.
+TREES = 4
+#: The most sketches in a leaf of a tree, where all pairs are tried.
+LEAF = 256
+#: How many of its nearest sketches in a leaf each sketch proposes as copies.
+NEIGHBOURS = 3
 #: Comparisons that an excerpt may fail in one round, which bounds the work on similar clips.
 MOST_MISSES = 2
 
@@ -87,7 +102,8 @@ def signature(recording: Recording) -> bytes:
         signal, share = _opening(recording, rate)
         whole = share > 0.1 or rate >= recording.rate
         # Under a thousandth, what is left of a sound may be only the clicks at its ends.
-        excerpts += _excerpts(signal, rate, whole) if share > 1e-3 else []
+        if share > 1e-3:
+            excerpts += _excerpts(signal, rate, whole)
         if whole:
             break
     return b"".join(excerpts)
@@ -101,18 +117,28 @@ def find_duplicates(signatures: Sequence[bytes]) -> Integers:
     """
     from scipy.cluster.hierarchy import DisjointSet
 
-    first: dict[bytes, int] = {}
-    firsts = [first.setdefault(known, i) if known else i for i, known in enumerate(signatures)]
+    # Equal signatures need no comparison, so only the first of each takes part in the search.
+    index_of: dict[bytes, int] = {}
+    firsts = []
+    for index, known in enumerate(signatures):
+        firsts.append(index_of.setdefault(known, index) if known else index)
+    if not index_of:
+        return np.array(firsts, np.int64)
+    excerpts = np.frombuffer(b"".join(index_of), EXCERPT)
+    owners = []  # for each excerpt, the index of its signature
+    for known, index in index_of.items():
+        owners += [index] * (len(known) // EXCERPT.itemsize)
+
     copies = DisjointSet(firsts)
-    excerpts = np.frombuffer(b"".join(first), EXCERPT)
-    owners = [i for known, i in first.items() for _ in range(len(known) // EXCERPT.itemsize)]
     rng = np.random.default_rng(0)
-    sketches, different = _sketches(excerpts, rng), set()
-    # Later rounds look past the copies already found, and so join clusters of them.
-    for _ in range(ROUNDS if first else 0):
+    sketches = _sketches(excerpts, rng)
+    different = set()
+    for _ in range(ROUNDS):
         misses = [0] * len(excerpts)
-        for one, other in _likely_pairs(sketches, np.array([copies[i] for i in owners]), rng):
-            if misses[one] >= MOST_MISSES or (pair := frozenset((one, other))) in different:
+        clusters = np.array([copies[owner] for owner in owners])
+        for one, other in _likely_pairs(sketches, clusters, rng):
+            pair = frozenset((one, other))
+            if misses[one] >= MOST_MISSES or pair in different:
                 continue
             if copies.connected(owners[one], owners[other]) or _are_copies(excerpts[[one, other]]):
                 copies.merge(owners[one], owners[other])
@@ -120,25 +146,34 @@ def find_duplicates(signatures: Sequence[bytes]) -> Integers:
                 different.add(pair)
                 misses[one] += 1
     earliest: dict[int, int] = {}
-    return np.array([earliest.setdefault(copies[i], i) for i in firsts], np.int64)
+    return np.array([earliest.setdefault(copies[index], index) for index in firsts], np.int64)
 
 
 def _opening(recording: Recording, rate: int) -> tuple[Floats, float]:
     """The start of the sound at `rate` without DC, and the share of its energy that is left."""
-    blocks = dropwhile(lambda b: not (len(b) and np.ptp(b)), recording.blocks(recording.rate))
-    if (head := next(blocks, None)) is None:
+    blocks = dropwhile(_is_constant, recording.blocks(recording.rate))
+    head = next(blocks, None)
+    if head is None:
         return np.zeros(1), 0
     resampler = soxr.ResampleStream(recording.rate, rate, 1, dtype="float32")
-    pieces, length, energy, offset = [np.zeros(2 * LEAD)], 0, 0.0, head.mean()
+    offset = head.mean()
+    pieces = [np.zeros(2 * LEAD)]
+    length = 0
+    energy = 0.0
     for block in chain([head], blocks):
         centred = block - offset
         energy += np.square(centred).sum() / recording.rate
         pieces.append(resampler.resample_chunk(centred.astype(np.float32)))
-        if (length := length + len(pieces[-1])) >= LONGEST:
+        length += len(pieces[-1])
+        if length >= LONGEST:
             break
     pieces.append(resampler.resample_chunk(np.empty(0, np.float32), last=True))
     signal = np.concatenate([*pieces, np.zeros(LEAD)])[:LONGEST]
     return signal, np.square(signal).sum() / rate / (energy or 1)
+
+
+def _is_constant(block: NDArray[Any]) -> bool:
+    return len(block) == 0 or np.ptp(block) == 0
 
 
 def _moving_mean(values: Floats, reach: int) -> Floats:
@@ -147,33 +182,70 @@ def _moving_mean(values: Floats, reach: int) -> Floats:
 
 
 def _excerpts(signal: Floats, rate: int, whole: bool) -> Iterator[bytes]:
+    """An EXCERPT for each of the signal's one or two onsets."""
     power = (signal - _moving_mean(signal, 32)) ** 2  # without rumble
-    envelope = _moving_mean(power, 80)
+    envelope = _moving_mean(power, ENVELOPE_REACH)
+    end = np.flatnonzero(envelope >= 1e-4 * envelope.max())[-1]  # 40 dB under the peak
+    energy = np.cumsum(power[: end + 1])
 
     def reaching(level: float) -> int:
         return int(np.argmax(envelope >= level * envelope.max()))
 
-    early, late = map(reaching, ONSET_LEVELS)
-    end = np.flatnonzero(envelope >= 1e-4 * envelope.max())[-1]
-    energy = np.cumsum(power[: end + 1])
-    for onset, level in list(zip((early, late), ONSET_LEVELS, strict=True))[late - early <= 80 :]:
-        slack = LEAST_SLACK + reaching(level * ONSET_DOUBT) - reaching(level / ONSET_DOUBT)
-        edges = onset + SPANS
-        loudness = np.sqrt(np.diff(energy[np.clip(edges, 0, end)]) / np.diff(edges))
-        loudness = np.where(edges[1:] > end, np.nan, loudness / loudness.max())
-        piece = signal[max(onset - LEAD, 0) :][: len(WINDOW)]
-        spectrum = np.fft.rfft(piece * WINDOW[: len(piece)], len(WINDOW))[BINS]
-        magnitude = np.abs(spectrum) + 1e-20
-        kept = np.zeros(len(BINS), bool)
-        kept[np.argpartition(magnitude, -KEPT_BINS)[-KEPT_BINS:]] = True
-        depth = np.rint(STEPS_PER_DECADE * np.log10(magnitude.max() / magnitude[kept])).clip(0, 255)
-        head = piece[: len(PROBE_WINDOW)]
-        brief = np.fft.rfft(head * PROBE_WINDOW[: len(head)], len(WINDOW))[BINS]
-        hiss = np.median(np.abs(brief).reshape(8, -1), axis=1).min() / (np.abs(brief).max() or 1)
-        phases = (np.rint(np.angle(x) * 128 / np.pi) % 256 for x in (spectrum[kept], brief[PROBES]))
-        rounding = min(np.square(WINDOW).sum() / 12 / (32768 * magnitude.max()) ** 2, 1e-3)
-        fields = rate, whole, level, slack, np.packbits(kept), depth, *phases, hiss
-        yield np.array((*fields, rounding, loudness), EXCERPT).tobytes()
+    low, high = ONSET_LEVELS
+    is_sudden = reaching(high) - reaching(low) <= ENVELOPE_REACH
+    for level in [high] if is_sudden else [low, high]:
+        onset = reaching(level)
+        doubt = reaching(level * ONSET_POWER_TOLERANCE) - reaching(level / ONSET_POWER_TOLERANCE)
+        excerpt = np.zeros((), EXCERPT)
+        excerpt["rate"] = rate
+        excerpt["whole"] = whole
+        excerpt["level"] = level
+        excerpt["slack"] = LEAST_SLACK + doubt
+        excerpt["loudness"] = _loudness(energy, onset)
+        piece = signal[max(onset - LEAD, 0) :]
+        for name, value in _spectral_fields(piece).items():
+            excerpt[name] = value
+        yield excerpt.tobytes()
+
+
+def _loudness(energy: Floats, onset: int) -> Floats:
+    """The RMS in each of SPANS, over the highest. `energy` is the running sum up to the end."""
+    end = len(energy) - 1
+    bounds = onset + SPANS
+    loudness = np.sqrt(np.diff(energy[np.clip(bounds, 0, end)]) / np.diff(bounds))
+    return np.where(bounds[1:] > end, np.nan, loudness / loudness.max())
+
+
+def _spectral_fields(piece: Floats) -> dict[str, Any]:
+    """The fields of EXCERPT that describe the spectrum at the start of `piece`."""
+    spectrum = _spectrum(piece, WINDOW)
+    magnitude = np.abs(spectrum) + 1e-20
+    kept = np.zeros(len(BINS), bool)
+    kept[np.argpartition(magnitude, -KEPT_BINS)[-KEPT_BINS:]] = True
+    depth = STEPS_PER_DECADE * np.log10(magnitude.max() / magnitude[kept])
+
+    brief = _spectrum(piece, PROBE_WINDOW)
+    faintest_eighth = np.median(np.abs(brief).reshape(8, -1), axis=1).min()
+    # Rounding to an integer adds noise whose power is a twelfth of the step's square.
+    rounding = np.square(WINDOW).sum() / 12 / (32768 * magnitude.max()) ** 2
+    return {
+        "kept": np.packbits(kept),
+        "depth": np.rint(depth).clip(0, 255),
+        "phase": _phases(spectrum[kept]),
+        "probes": _phases(brief[PROBES]),
+        "hiss": faintest_eighth / (np.abs(brief).max() or 1),
+        "rounding": min(rounding, 1e-3),
+    }
+
+
+def _spectrum(piece: Floats, window: Floats) -> NDArray[Any]:
+    head = piece[: len(window)]
+    return np.fft.rfft(head * window[: len(head)], len(WINDOW))[BINS]
+
+
+def _phases(spectrum: NDArray[Any]) -> Floats:
+    """In 256ths of a turn."""
+    return np.asarray(np.rint(np.angle(spectrum) * 128 / np.pi) % 256)
 
 
 def _magnitudes(excerpts: Excerpts) -> NDArray[np.float32]:
@@ -220,11 +292,13 @@ def _likely_pairs(
         for leaf in _leaves(sketches, np.arange(len(sketches)), rng):
             likeness = sketches[leaf] @ sketches[leaf].T
             likeness[groups[leaf, None] == groups[leaf]] = 0
+            rows = np.arange(len(leaf))
             for _ in range(NEIGHBOURS):
-                nearest = np.arange(len(leaf)), likeness.argmax(axis=1)
-                close = (best := likeness[nearest]) > LEAST_SKETCH_LIKENESS
-                found.append((best[close], leaf[close], leaf[nearest[1][close]]))
-                likeness[nearest] = 0
+                nearest = likeness.argmax(axis=1)
+                best = likeness[rows, nearest]
+                close = best > LEAST_SKETCH_LIKENESS
+                found.append((best[close], leaf[close], leaf[nearest[close]]))
+                likeness[rows, nearest] = 0
     likenesses, ones, others = map(np.concatenate, zip(*found, strict=True))
     order = np.argsort(-likenesses, kind="stable")
     return zip(map(int, ones[order]), map(int, others[order]), strict=True)
@@ -267,35 +341,52 @@ def _difference(pair: Excerpts) -> float:
     """What is left when one is aligned and subtracted from the other, over a codec's noise."""
     magnitudes = _magnitudes(pair)
     one, other = _in_bins(pair, magnitudes * np.exp(pair["phase"] * (1j * np.pi / 128)))
-    if not (shared := one * other != 0).any():
+    shared = one * other != 0
+    if not shared.any():
         return np.inf
     power = (np.abs(one) ** 2 + np.abs(other) ** 2) / 2
-    nearby = np.cumsum(power * SPREAD) / SPREAD + np.cumsum((power / SPREAD)[::-1])[::-1] * SPREAD
+    from_below = np.cumsum(power * SPREAD) / SPREAD
+    from_above = np.cumsum((power / SPREAD)[::-1])[::-1] * SPREAD
+    nearby = from_below + from_above - power  # both sums hold the bin's own power
     rounding = 8 * pair["rounding"].max()
-    noise = MASKED * (nearby - power) + FLOOR + rounding
-    weights = shared / (power + noise)
+    noise = MASKED * nearby + FLOOR + rounding
+    weights = np.where(shared, 1 / (power + noise), 0)
 
-    cross = np.concatenate([np.zeros(BINS[0]), one * other.conj() * weights])
-    correlation = np.fft.irfft(cross.astype(np.complex64), LAGS)
     # At any lag, a glide without hiss would pass for a copy of one that starts a little higher.
     slack = len(WINDOW) if _have_hiss(pair) else int(pair["slack"].max())
-    reach = min(slack * LAGS // len(WINDOW), LAGS // 2)
-    lags = np.arange(-reach, reach)
-    lag = lags[np.abs(correlation[lags]).argmax()]
+    lag, polarity = _best_lag(one * other.conj() * weights, slack)
     gain = np.sqrt(weights @ np.abs(one) ** 2 / (weights @ np.abs(other) ** 2))
-    other *= gain * np.sign(correlation[lag]) * np.exp(-2j * np.pi * BINS * lag / LAGS)
+    other *= gain * polarity * np.exp(-2j * np.pi * BINS * lag / LAGS)
 
     # A bin that only one kept may be just under the weakest that the other kept.
     weakest = magnitudes.min(axis=1) * [1, gain]
-    error = np.maximum(np.abs(one - other) - ~shared * max(*weakest, FAINT), 0)
+    allowance = np.where(shared, 0, max(*weakest, FAINT))
+    error = np.maximum(np.abs(one - other) - allowance, 0)
     difference = float((error**2 / noise).sum() / (power / (power + noise)).sum())
 
     # Two takes of a steady tone may differ in little but their hiss. A codec can replace the hiss
     # too, but with narrower or louder noise, and it keeps the tone far better than it must.
     hiss = (power > rounding) & (power < 10 * weakest.prod())
     agreeing = np.cos(np.angle(one * other.conj())[hiss & shared]).sum()
-    if hiss.sum() < 200 or agreeing > 0.06 * hiss.sum():
+    has_little_hiss = hiss.sum() < 200  # bins
+    if has_little_hiss or agreeing > 0.06 * hiss.sum():
         return difference
-    in_bands = (np.array([one, other]) != 0).reshape(2, 8, -1).sum(axis=2)
-    is_broad = in_bands.min(axis=0).clip(max=KEPT_BINS // 5).sum() > 0.75 * KEPT_BINS
-    return np.inf if is_broad and weakest.max() < 2.5 * weakest.min() else 3 * difference
+    kept_by_eighth = (np.array([one, other]) != 0).reshape(2, 8, -1).sum(axis=2)
+    is_broad = kept_by_eighth.min(axis=0).clip(max=KEPT_BINS // 5).sum() > 0.75 * KEPT_BINS
+    is_as_loud = weakest.max() < 2.5 * weakest.min()
+    if is_broad and is_as_loud:  # the hiss of another take
+        return np.inf
+    return 3 * difference  # perhaps a codec's noise, but then the tone must agree closely
+
+
+def _best_lag(cross_spectrum: NDArray[Any], slack: int) -> tuple[int, float]:
+    """The lag within `slack` samples at which two excerpts agree best, and their polarity there.
+
+    The lag counts in steps of which LAGS make up the window.
+    """
+    from_dc = np.concatenate([np.zeros(BINS[0]), cross_spectrum])
+    correlation = np.fft.irfft(from_dc.astype(np.complex64), LAGS)
+    reach = min(slack * LAGS // len(WINDOW), LAGS // 2)
+    lags = np.arange(-reach, reach)
+    lag = lags[np.abs(correlation[lags]).argmax()]
+    return int(lag), float(np.sign(correlation[lag]))

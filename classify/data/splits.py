@@ -4,12 +4,13 @@ import logging
 import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from houghchip.classify.data.clips import Clip
+from houghchip.classify.data.clips import Clip, first_few
 from houghchip.classify.data.corpus import Corpus
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError
@@ -34,7 +35,10 @@ ADVICE = {
 SHARED = "The test on %s does not train on %d clips that share a group or a recording with it"
 #: The splits that are drawn at random, and so can be repeated.
 DRAWN = ("group", "random")
-TEST_SHARE, DEALT_FOLDS = 1 / 4, 5
+#: The share of each class that a drawn split tests.
+TEST_SHARE = 1 / 4
+#: The number of folds where the data has none of its own.
+DEALT_FOLDS = 5
 #: A held-out source is scored for the classes that the others have this many clips of.
 FEWEST_FROM_OTHERS = 5
 
@@ -90,12 +94,13 @@ def _relatives(corpus: Corpus, by_group: bool = True) -> Integers:
 
 def _overlaps(clips: Sequence[Clip]) -> list[int]:
     """For each clip, the first of a run of overlapping stretches of its file."""
-    firsts, ends = list(range(len(clips))), dict[object, tuple[int, float]]()
+    firsts = list(range(len(clips)))
+    latest_runs: dict[Path, tuple[int, float]] = {}  # by file: the run's first clip, and its end
     for index in sorted(firsts, key=lambda index: clips[index].start or 0):
         clip = clips[index]
-        first, end = ends.get(clip.path, (index, 0))
+        first, end = latest_runs.get(clip.path, (index, 0))
         firsts[index] = first if (clip.start or 0) < end else index
-        ends[clip.path] = firsts[index], max(end, clip.end or math.inf)
+        latest_runs[clip.path] = firsts[index], max(end, clip.end or math.inf)
     return firsts
 
 
@@ -111,8 +116,7 @@ def make_folds(corpus: Corpus, split: str, repeats: int, seed: int) -> list[Fold
         unit = {"random": "different recording", "folds": "fold"}.get(split, split)
         raise InputError(
             f"the {split} split leaves nothing to test: a class needs more than one {unit}, "
-            f"and none of {', '.join(corpus.labels[:5])}{'…' * (len(corpus.labels) > 5)} has"
-            f"{ADVICE.get(split, '')}"
+            f"and none of {first_few(corpus.labels)} has{ADVICE.get(split, '')}"
         )
     return folds
 
@@ -127,6 +131,7 @@ def _numbered(keys: Sequence[Hashable]) -> Integers:
 
 def _linked(keys: list[Sequence[Hashable]]) -> Integers:
     """Joins clips that share any one of the keys."""
+    # In the graph, each clip is joined to a hub for each of its keys.
     size = len(keys[0])
     hubs = np.concatenate([_numbered(column) + size * (1 + n) for n, column in enumerate(keys)])
     clips = np.tile(np.arange(size), len(keys))
@@ -154,7 +159,8 @@ def _leave_one_out(corpus: Corpus, split: str) -> Iterator[Fold]:
         held = names == name
         others = ~held & [not clip.test_only for clip in corpus.clips]
         training = others & ~np.isin(relatives, relatives[held])
-        if shared := (others & ~training & [not clip.variant for clip in corpus.clips]).sum():
+        shared = (others & ~training & [not clip.variant for clip in corpus.clips]).sum()
+        if shared:
             log.info(SHARED, name, shared)
         # Copies made for training do not make a class known well enough to be scored.
         counted = training & testable if split == "source" else training
@@ -174,9 +180,11 @@ def _quarter(corpus: Corpus, groups: Integers, repeat: int, seed: int) -> Fold:
     taken, held = np.zeros_like(sizes), []
     for group in np.random.default_rng([seed, repeat]).permutation(list(members)).tolist():
         own, counts = np.unique(members[group], return_counts=True)
-        short = (sizes[own] * TEST_SHARE - taken[own]).sum()
-        wanted = counts.sum() <= 2 * short or not taken[own].all()
-        if wanted and (taken[own] + counts < sizes[own]).all():
+        missing = (sizes[own] * TEST_SHARE - taken[own]).sum()
+        comes_nearer = counts.sum() <= 2 * missing
+        has_untested_class = not taken[own].all()
+        leaves_some = (taken[own] + counts < sizes[own]).all()
+        if (comes_nearer or has_untested_class) and leaves_some:
             taken[own] += counts
             held.append(group)
     is_held = np.isin(groups, held)
@@ -187,7 +195,8 @@ def deal(groups: Integers, strata: Integers, count: int, seed: int) -> Integers:
     """Each item's fold, of `count`. Whole groups are dealt out in turn, stratum by stratum."""
     _, first, group = np.unique(groups, return_index=True, return_inverse=True)
     shuffled = np.random.default_rng(seed).random(len(first))
-    return np.asarray(np.lexsort((shuffled, strata[first])).argsort()[group] % count)
+    turns = np.lexsort((shuffled, strata[first])).argsort()
+    return np.asarray(turns[group] % count)
 
 
 def rotation(corpus: Corpus, split: str, seed: int) -> list[Fold]:
@@ -202,7 +211,9 @@ def dealt_folds(corpus: Corpus, clips: Integers, groups: Integers, seed: int) ->
     """Five folds of `clips`, each with its share of every class and genre."""
     strata = _numbered([(clip.label, clip.details.get("genre")) for clip in corpus.clips])
     numbers = deal(groups[clips], strata[clips], DEALT_FOLDS, seed)
-    numbers[~np.isin(groups[clips], groups[_testable(corpus)])] = -1
-    held = (numbers == number for number in range(DEALT_FOLDS))
-    folds = (_fold(corpus, 0, str(n), clips[~own], clips[own]) for n, own in enumerate(held, 1))
+    can_be_tested = np.isin(groups[clips], groups[_testable(corpus)])
+    folds = []
+    for number in range(DEALT_FOLDS):
+        held = can_be_tested & (numbers == number)
+        folds.append(_fold(corpus, 0, str(number + 1), clips[~held], clips[held]))
     return [fold for fold in folds if len(fold.test)]
