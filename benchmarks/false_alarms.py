@@ -20,7 +20,8 @@ import houghchip as hc
 from houghchip.audio import AudioError, Recording
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import AlarmRate
-from houghchip.classify.data import Dataset, audio_files
+from houghchip.classify.data import Dataset
+from houghchip.classify.data.folders import audio_files
 from houghchip.classify.training.alarms import scores_of, spans_in
 from houghchip.classify.training.conditions import FRAME_RATE, RATE, Measures
 from houghchip.model.edges import Samples

@@ -25,7 +25,8 @@ from mir_eval.transcription import match_notes
 import houghchip as hc
 from houghchip.audio.live import blocks_of
 from houghchip.classify import augmentation as alter
-from houghchip.classify.data import Clip, audio_files
+from houghchip.classify.data import Clip
+from houghchip.classify.data.folders import audio_files
 from houghchip.classify.melody import tuning
 from houghchip.classify.melody.keys import KEYS
 from houghchip.classify.melody.transcription import FRAME_SECONDS, notes_in, shipped

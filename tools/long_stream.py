@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording
-from houghchip.classify.data import audio_files
+from houghchip.classify.data.folders import audio_files
 from houghchip.classify.loading import load_model
 from houghchip.model.edges import Samples
 from houghchip.sim.check.comparison import compare_stream

@@ -14,7 +14,8 @@ from houghchip.classify.classifiers import classifier
 from houghchip.classify.classifiers.method import Method
 from houghchip.classify.cutting.note import NOTE_SECONDS
 from houghchip.classify.cutting.unit import find_unit
-from houghchip.classify.data import Dataset, Unit
+from houghchip.classify.data import Dataset
+from houghchip.classify.data.clips import Unit
 from houghchip.classify.features import Settings
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.config import ChipConfig

@@ -21,7 +21,7 @@ from houghchip.classify.augmentation import (
     reverberated,
 )
 from houghchip.classify.cutting.stretches import cut_out
-from houghchip.classify.data import audio_files
+from houghchip.classify.data.folders import audio_files
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import FRONT_END
 

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from houghchip.audio import Recording
 from houghchip.classify import augmentation as alter
 from houghchip.classify.augmentation import Wave
-from houghchip.classify.data import audio_files
+from houghchip.classify.data.folders import audio_files
 from houghchip.classify.training import conditions
 from houghchip.classify.training.surroundings import Surroundings
 from tools import shipping

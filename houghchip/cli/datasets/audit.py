@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from houghchip.classify.data import write_manifest
+from houghchip.classify.data.manifest import write_manifest
 from houghchip.classify.data.splits import DESCRIPTIONS
 from houghchip.classify.data.tables import write_rows
 from houghchip.classify.evaluation.audit import RULES, Audit, Criteria, audit

@@ -10,7 +10,7 @@ from rich.table import Column, Table
 
 import houghchip
 from houghchip import audio, store
-from houghchip.classify.data import audio_files
+from houghchip.classify.data.folders import audio_files
 from houghchip.classify.loading import load_model
 from houghchip.cli import common
 from houghchip.cli.outputs import OUTPUT_FOLDER, PICTURE_FILE

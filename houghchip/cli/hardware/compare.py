@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from houghchip.classify.data import audio_files
+from houghchip.classify.data.folders import audio_files
 from houghchip.cli import common
 from houghchip.cli.outputs import WAVEFORM_FILE
 from houghchip.comparison import FileCheck, Regression, checks_of, require_rtl

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 
 from houghchip.audio import Recording
 from houghchip.classify.cutting.sound import require_pitch
-from houghchip.classify.data import Unit
+from houghchip.classify.data.clips import Unit
 from houghchip.classify.data.tables import write_rows
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.studies.clusters import COLUMNS, find_clusters

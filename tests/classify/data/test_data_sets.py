@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from houghchip.classify.cutting.unit import find_unit
-from houghchip.classify.data import open_dataset, write_manifest
+from houghchip.classify.data import open_dataset
+from houghchip.classify.data.manifest import write_manifest
 from houghchip.classify.data.tables import write_rows
 from houghchip.model.errors import InputError
 

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from houghchip.classify.data import open_dataset, write_manifest
+from houghchip.classify.data import open_dataset
+from houghchip.classify.data.manifest import write_manifest
 from houghchip.classify.data.splits import default_split, make_folds
 from houghchip.model.errors import InputError
 

@@ -5,7 +5,8 @@ import pytest
 
 import houghchip as hc
 from houghchip.audio import Recording
-from houghchip.classify.data import open_dataset, write_manifest
+from houghchip.classify.data import open_dataset
+from houghchip.classify.data.manifest import write_manifest
 from houghchip.model.errors import InputError
 
 TRACK = "0.500000\t1.000000\tdög\n1.250000\t2.000000\tcat\n"
