@@ -1,8 +1,8 @@
 """A data set is a list of labelled clips, each a file or a stretch of one."""
 
 import logging
+import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,6 +17,11 @@ Unit = Literal["note", "clip"]
 
 #: The class of sounds that a model must not name.
 UNSURE = "unsure"
+AUDIO_SUFFIXES = frozenset(
+    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"}
+    | {".flac", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".amr"}
+    | {".mp2", ".m4b", ".mov", ".3gp", ".mka", ".wv"}
+)
 #: How many files or labels a message lists.
 MOST_LISTED = 10
 
@@ -137,8 +142,7 @@ def dataset_of(
     """Return the data set of what a manifest or a folder lists, with its points set apart."""
     clips, points = [], []
     for clip in _with_lone_groups(_each_stretch_once(listed)):
-        is_point = clip.start is not None and clip.start == clip.end
-        if is_point:
+        if _is_point(clip):
             points.append(clip)
         else:
             clips.append(clip)
@@ -171,20 +175,21 @@ def _with_lone_groups(clips: Sequence[Clip]) -> list[Clip]:
 
 def _points_of_other_sounds(points: Sequence[Clip], clips: Sequence[Clip]) -> tuple[Clip, ...]:
     """The points that have a label, and do not lie in a clip of that label."""
-    alike = defaultdict(list)
-    for clip in clips:
-        alike[clip.path, identifier(clip.label)].append(clip)
+    found = []
+    covered_until: dict[tuple[Path, str | None], float] = {}
+    # The sort is stable, so a clip comes before a point at its very start.
+    for clip in sorted([*clips, *points], key=lambda clip: clip.start or 0):
+        file_and_label = clip.path, identifier(clip.label)
+        covered = covered_until.get(file_and_label, -math.inf)
+        end = math.inf if clip.end is None else clip.end
+        if _is_point(clip) and clip.label and end > covered:
+            found.append(clip)
+        covered_until[file_and_label] = max(covered, end)
+    return tuple(found)
 
-    def lies_in(point: Clip, clip: Clip) -> bool:
-        instant = point.start or 0
-        return (clip.start or 0) <= instant and (clip.end is None or instant <= clip.end)
 
-    return tuple(
-        point
-        for point in points
-        if point.label
-        and not any(lies_in(point, clip) for clip in alike[point.path, identifier(point.label)])
-    )
+def _is_point(clip: Clip) -> bool:
+    return clip.start is not None and clip.start == clip.end
 
 
 def first_few(names: Sequence[str]) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from houghchip.audio import is_audio
 from houghchip.classify.data.clips import (
+    AUDIO_SUFFIXES,
     UNSURE,
     Clip,
     Dataset,
@@ -34,11 +35,6 @@ log = logging.getLogger(__name__)
 GENERAL_NAMES = frozenset(
     {"audio", "clips", "data", "files", "recordings", "samples", "sounds", "takes", "wavs"}
     | {"wav", "flac", "mp3", "ogg"}
-)
-AUDIO_SUFFIXES = frozenset(
-    {".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".au", ".snd", ".caf"}
-    | {".flac", ".ogg", ".oga", ".opus", ".mp3", ".m4a", ".mp4", ".aac", ".wma", ".webm", ".amr"}
-    | {".mp2", ".m4b", ".mov", ".3gp", ".mka", ".wv"}
 )
 TEXT_SUFFIXES = frozenset({".txt", ".tsv", ".csv"})
 

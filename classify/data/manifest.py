@@ -19,7 +19,15 @@ from houghchip.classify.data.clips import (
     stretch_of,
 )
 from houghchip.classify.data.parts import TRAINING_FOLD, in_parts, part_named
-from houghchip.classify.data.tables import Row, Table, is_given, parse_number, read_table, save_rows
+from houghchip.classify.data.tables import (
+    Row,
+    Table,
+    column_name,
+    is_given,
+    parse_number,
+    read_table,
+    save_rows,
+)
 from houghchip.classify.data.times import RENAME, TimeColumns, find_time_columns, is_time
 from houghchip.classify.data.tracks import LABEL_COLUMNS, find_tracks, is_raven_table, with_tracks
 from houghchip.model.errors import InputError
@@ -146,7 +154,7 @@ def _on_disk(folder: Path, name: str) -> Path:
 
 def _require_times_within_files(table: Table, times: TimeColumns) -> None:
     """Raven counts its times from the start of the first of the files that it has open."""
-    is_from_raven = table.titles["path"].lower() == "begin file"
+    is_from_raven = column_name(table.titles["path"]) == "begin_file"
     if is_from_raven and len(set(table.values("path"))) > 1 and not times.file_offset:
         raise InputError(
             f"{table.path}: its times may run on from one recording to the next. Add Raven's "

@@ -10,7 +10,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from houghchip.classify.data.clips import UNSURE, Clip, first_few, identifier, stretch_of
+from houghchip.classify.data.clips import (
+    AUDIO_SUFFIXES,
+    UNSURE,
+    Clip,
+    first_few,
+    identifier,
+    stretch_of,
+)
 from houghchip.classify.data.tables import (
     DELIMITERS,
     Row,
@@ -82,22 +89,28 @@ def find_tracks(recordings: Iterable[Path]) -> dict[Path, Track]:
     Audacity's track for `talk.wav` is `talk.txt`. A table, which has a header, may have more
     between the dots, as Raven's `talk.Table.1.selections.txt` does.
     """
-    texts_by_folder: dict[Path, dict[str, list[Path]]] = {}
-    tracks = {}
+    by_folder = defaultdict(list)
     for recording in dict.fromkeys(recordings):
-        if recording.parent not in texts_by_folder:
-            texts_by_folder[recording.parent] = _texts_by_stem(recording.parent)
-        texts = texts_by_folder[recording.parent].get(_composed(recording.stem), [])
-        found = list(filter(None, (_read_track(text, recording) for text in texts)))
-        filled = [track for track in found if track.spans]
-        if len(filled) > 1:
-            raise InputError(
-                f"{recording} has more than one label track: {filled[0].path.name} and "
-                f"{filled[1].path.name}. Merge them, or move all but one away"
-            )
-        if found:
-            tracks[recording] = (filled or found)[0]
+        by_folder[recording.parent].append(recording)
+    tracks = {}
+    for folder, members in by_folder.items():
+        texts = _texts_by_stem(folder, members)
+        for recording in members:
+            track = _only_track(recording, texts.get(_composed(recording.stem), []))
+            if track:
+                tracks[recording] = track
     return tracks
+
+
+def _only_track(recording: Path, texts: Sequence[Path]) -> Track | None:
+    found = list(filter(None, (_read_track(text, recording) for text in texts)))
+    filled = [track for track in found if track.spans]
+    if len(filled) > 1:
+        raise InputError(
+            f"{recording} has more than one label track: {filled[0].path.name} and "
+            f"{filled[1].path.name}. Merge them, or move all but one away"
+        )
+    return next(iter(filled or found), None)
 
 
 def _composed(text: str) -> str:
@@ -105,13 +118,15 @@ def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-def _texts_by_stem(folder: Path) -> dict[str, list[Path]]:
-    """The `.txt` files of a folder, by the stem of the other file whose name they start with."""
+def _texts_by_stem(folder: Path, recordings: Sequence[Path]) -> dict[str, list[Path]]:
+    """The `.txt` files of a folder, by the stem of the recording whose name they start with."""
     try:
         entries = sorted(folder.iterdir())
     except (OSError, ValueError):  # the recordings in it are reported when they are opened
         return {}
-    stems = {_composed(entry.stem) for entry in entries if entry.suffix.lower() != ".txt"}
+    # A manifest may list only some of the folder's recordings.
+    all_audio = [entry for entry in entries if entry.suffix.lower() in AUDIO_SUFFIXES]
+    stems = {_composed(path.stem) for path in [*recordings, *all_audio]}
     found = defaultdict(list)
     for entry in entries:
         if entry.suffix.lower() == ".txt" and entry.is_file():
@@ -154,11 +169,14 @@ def _delimiter(lines: Sequence[str]) -> str | None:
     """What stands between the two times that start an Audacity label, if the lines are such."""
     if any(_starts_with_times(line, "\t") for line in lines):
         return "\t"
-    # A track may also have been through a spreadsheet, or be typed by hand. But a transcript may
-    # start with two whole numbers.
-    if not lines or re.match(r" *\d+ +\d+ ", lines[0]):
-        return None
-    return next((mark for mark in ";, " if _starts_with_times(lines[0], mark)), None)
+    # A track may also have been through a spreadsheet, or be typed by hand. Then a time must have
+    # decimals, because a transcript may start with two whole numbers.
+    first = lines[0] if lines else ""
+    for delimiter in ";, ":
+        start, end, _ = _cells(first, delimiter)
+        if _starts_with_times(first, delimiter) and re.search(r"\d[.,:]\d", f"{start} {end}"):
+            return delimiter
+    return None
 
 
 def _starts_with_times(line: str, delimiter: str) -> bool:
@@ -175,7 +193,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
         cells = line.split("\t")
     else:
         cells = next(csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter))
-    return [cell.strip() for cell in [*cells, "", ""][:3]]
+    return [cell.strip() for cell in [*cells, "", "", ""][:3]]
 
 
 def _read_track(path: Path, recording: Path) -> Track | None:

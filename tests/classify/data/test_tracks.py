@@ -90,9 +90,17 @@ def test_a_table_belongs_to_the_recording_with_the_longest_name(opened):
     ]
 
 
-def test_a_transcript_is_no_track(opened):
-    texts = {"yes/a.txt": "0 46797 Yes, from start to end.", "yes/b.txt": "Stop, and start again"}
-    assert spans(opened("yes/a.wav yes/b.wav", texts)) == [("yes", None, None)] * 2
+def test_a_spreadsheet_of_the_same_name_does_not_hide_a_table(opened):
+    texts = {TABLE: raven(), TABLE.replace(".txt", ".xlsx"): "PK"}
+    assert spans(opened("talk.wav", texts)) == SPANS
+
+
+@pytest.mark.parametrize(
+    "text", ["0 46797 Yes, from start to end.", "Stop, and start again", "1, 2, 3, go", "你好"]
+)
+def test_a_transcript_is_no_track(opened, caplog, text):
+    assert spans(opened("yes/a.wav", {"yes/a.txt": text})) == [("yes", None, None)]
+    assert "1 files are not audio" in caplog.text
 
 
 def test_a_table_of_several_recordings_is_a_manifest(opened):
