@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser import Layer, Recogniser
 
 #: Bytes of a loaded model besides its weights: in all, for each layer, and for each unit.
 HEADER_BYTES, LAYER_BYTES, UNIT_BYTES = 32, 16, 4
+#: A chip reads this many weights at once.
+WORD_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -41,4 +43,17 @@ def needs(recogniser: Recogniser) -> Capacity:
     layers = recogniser.layers
     tables = sum(LAYER_BYTES + UNIT_BYTES * layer.units for layer in layers)
     activations = sum((layer.reach + 1) * layer.inputs for layer in layers)
-    return Capacity(HEADER_BYTES + tables + recogniser.weights, activations)
+    weights = sum(map(_weight_bytes, layers))
+    return Capacity(HEADER_BYTES + tables + weights, activations)
+
+
+def _weight_bytes(layer: Layer) -> int:
+    """A word has a weight of each of four units, or in a depthwise layer four of one unit."""
+    if layer.depthwise:
+        return layer.units * whole_words(layer.kernel)
+    return whole_words(layer.units) * layer.kernel * layer.inputs
+
+
+def whole_words(count: int) -> int:
+    """Round a count of bytes up to fill whole words."""
+    return count + -count % WORD_BYTES

@@ -3,6 +3,7 @@
 
 from math import ceil
 
+import numpy as np
 from amaranth import Cat, Const, EnableInserter, Module, Mux, ResetInserter, Signal, Value, signed
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -13,8 +14,9 @@ from houghchip.hw.cores.parallel import Queue
 from houghchip.hw.recogniser.features import Features
 from houghchip.hw.recogniser.frames import Frames
 from houghchip.hw.recogniser.loader import HEADER, IMAGE_BYTE, Loader
-from houghchip.hw.recogniser.network import Network
+from houghchip.hw.recogniser.network import Network, model_words
 from houghchip.hw.recogniser.spans import RULE, Spans
+from houghchip.hw.recogniser.units import WORD_BITS
 from houghchip.hw.records import INDEX_BITS, KIND_BITS, VALUE_BITS, Kind
 from houghchip.hw.signals import named
 from houghchip.model.capacity import Capacity, needs
@@ -104,11 +106,11 @@ class RecogniserCore(wiring.Component):
         self.multipliers = lanes + 3
         self.memories = [(BACKLOG, 16), *self._frames.memories]
         self.single_port_memories = [self._network.activations]
-        model = capacity.model_bytes, 8
+        model = model_words(capacity), WORD_BITS
         (self.single_port_memories if design is front_end else self.memories).append(model)
         # A record stops the network for a clock, and a feature keeps it for two.
         between_frames = self._frames.clocks_per_frame + self._features.clocks_per_frame + features
-        network = capacity.model_bytes + MAX_UNITS  # it may have to run in every frame
+        network = self._network.clocks_per_step + MAX_UNITS  # it may have to run in every frame
         filtering = self._frames.clocks_per_sample + between_frames / FRAME
         self.clocks_per_sample = ceil(max(filtering, (network + between_frames) / FRAME))
         self.latency = ceil(self._frames.clocks_per_sample) + between_frames + network
@@ -156,7 +158,8 @@ class RecogniserCore(wiring.Component):
             features.o.ready.eq(network.i.ready & attending),
             spans.i.valid.eq(network.o.valid & result.is_score),
             spans.i.payload.eq(Cat(result.value, result.index, result.last)),
-            spans.rule.eq(header.as_value()[-RULE.size :]),
+            spans.rule.eq(Cat(header[name] for name, _ in RULE)),
+            network.feature_stride.eq(header.stride),
             spans.flush.eq(ending & drained),
             ended.eq(moving & ending & (~self.loaded | spans.flush & ~spans.sounding)),
             self.identity.eq(header.identity),
@@ -192,7 +195,7 @@ class RecogniserCore(wiring.Component):
     def _add_loader(self, m: Module, front_end: FrontEnd, moving: Value) -> data.View:
         """Give the network a RAM that `image` fills, and return the header."""
         m.submodules.loader = loader = Loader(front_end, self._capacity)
-        model, written = SinglePort((self._capacity.model_bytes, 8)), loader.o.payload
+        model, written = SinglePort((model_words(self._capacity), WORD_BITS)), loader.o.payload
         m.submodules.model = EnableInserter(moving | ~self.loaded)(model)
         wiring.connect(m, wiring.flipped(self.image), loader.i)
         frame = len(front_end.feature_names)
@@ -201,9 +204,9 @@ class RecogniserCore(wiring.Component):
             self.first_key.eq(Mux(loader.notes, loader.header.identity[-8:], 0)),
             model.read.eq(self._network.fetching),
             model.write.eq(loader.o.valid),
-            model.w_data.eq(written.byte),
+            model.w_data.eq(written.word),
             model.addr.eq(Mux(self.loaded, self._network.address, written.address)),
-            self._network.byte.eq(model.data),
+            self._network.word.eq(model.data),
             self.loaded.eq(loader.loaded),
             self.failed.eq(loader.failed),
         ]
@@ -212,11 +215,12 @@ class RecogniserCore(wiring.Component):
     def _add_rom(self, m: Module, recogniser: Recogniser, moving: Value) -> data.View:
         """Give the network a ROM of the recogniser's image, and return the header."""
         content = image.to_image(recogniser)
-        m.submodules.model = model = memory.Memory(shape=8, depth=len(content), init=content)
+        words = np.frombuffer(content, "<u4").tolist()
+        m.submodules.model = model = memory.Memory(shape=WORD_BITS, depth=len(words), init=words)
         port = model.read_port()
         m.d.comb += port.en.eq(moving & self._network.fetching)
         m.d.comb += port.addr.eq(self._network.address)
-        m.d.comb += [self._network.byte.eq(port.data), self.loaded.eq(1)]
+        m.d.comb += [self._network.word.eq(port.data), self.loaded.eq(1)]
         m.d.comb += self._network.last_feature.eq(recogniser.sizes[0] - 1)
         header = content[image.PREFIX_BYTES : image.NETWORK_START]
         return HEADER(Const(int.from_bytes(header, "little"), HEADER.size))

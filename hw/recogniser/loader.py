@@ -5,9 +5,11 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.crc.catalog import CRC32_ISO_HDLC
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.bank.parts import look_up, pulse
+from houghchip.hw.recogniser.network import model_words
+from houghchip.hw.recogniser.parts import look_up, pulse
+from houghchip.hw.recogniser.units import WORD_BITS
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import Capacity
+from houghchip.model.capacity import WORD_BYTES, Capacity
 from houghchip.model.recogniser import FrontEnd, image
 
 IMAGE_BYTE = data.StructLayout({"byte": 8, "first": 1})
@@ -16,7 +18,7 @@ CRC = CRC32_ISO_HDLC(data_width=1)  # zlib's, a bit a clock, which takes the lea
 
 
 class Loader(wiring.Component):
-    """A byte waits in `i` for nine clocks, while its bits go into the CRC, and then leaves by `o`.
+    """A byte waits in `i` for nine clocks, while its bits go into the CRC. Words leave by `o`.
 
     `RecogniserCore` describes `i`, `loaded` and `failed`. While `loaded`, `header` is whole, and
     `one_frame` and `notes` are the image's flags.
@@ -27,7 +29,7 @@ class Loader(wiring.Component):
         super().__init__(
             {
                 "i": In(stream.Signature(IMAGE_BYTE)),
-                "o": Out(pulse(address=range(capacity.model_bytes), byte=8)),
+                "o": Out(pulse(address=range(model_words(capacity)), word=WORD_BITS)),
                 "header": Out(HEADER),
                 "one_frame": Out(1),
                 "notes": Out(1),
@@ -39,7 +41,8 @@ class Loader(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         byte, header = self.i.payload.byte, HEADER(scratch("header", HEADER.size))
-        address = scratch("address", len(self.o.payload.address))
+        address = scratch("address", range(self._capacity.model_bytes))
+        earlier = scratch("earlier", WORD_BITS - 8)  # the last three bytes
         loading = Signal()
         version = scratch("version", 8)
         bit = Signal(range(9))  # the ninth clock judges the byte
@@ -49,16 +52,18 @@ class Loader(wiring.Component):
             crc.start.eq(self.i.valid & self.i.payload.first & (bit == 0)),
             crc.data.eq(byte.bit_select(bit[:3], 1)),
         ]
-        m.d.sync += bit.eq(Mux(crc.valid, bit + 1, 0))
+        with m.If(self.i.valid | (bit != 0)):
+            m.d.sync += bit.eq(Mux(crc.valid, bit + 1, 0))
         with m.If(crc.start):
             m.d.sync += [address.eq(0), loading.eq(1), self.loaded.eq(0), self.failed.eq(0)]
 
         def finish(sound: Const | Signal) -> None:
             m.d.sync += [loading.eq(0), self.loaded.eq(sound), self.failed.eq(~sound)]
 
-        with m.If(self.o.valid):
+        taking = named(m, "taking", self.i.valid & self.i.ready & loading)
+        with m.If(taking):
             count = named(m, "count", address + 1)
-            m.d.sync += address.eq(count)
+            m.d.sync += [address.eq(count), earlier.eq(Cat(earlier[8:], byte))]
             with m.If(address == 0):
                 m.d.sync += version.eq(byte)
                 with m.If(byte & ~(image.ONE_FRAME | image.NOTES) != image.VERSION):
@@ -78,12 +83,14 @@ class Loader(wiring.Component):
             with m.Elif(count >= header.length):
                 finish(crc.match_detected)
 
+        byte_bits = (WORD_BYTES - 1).bit_length()  # the low bits of an address
         m.d.comb += [
             self.header.eq(header),
             self.one_frame.eq((version & image.ONE_FRAME).any()),
             self.notes.eq((version & image.NOTES).any()),
             self.i.ready.eq(bit[3]),
-            self.o.valid.eq(self.i.valid & self.i.ready & loading),
-            self.o.payload.eq(Cat(address, byte)),
+            self.o.valid.eq(taking & address[:byte_bits].all()),
+            self.o.payload.address.eq(address[byte_bits:]),
+            self.o.payload.word.eq(Cat(earlier, byte)),
         ]
         return m

@@ -4,8 +4,8 @@ from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.bank.parts import pulse
-from houghchip.hw.recogniser.network import SCORE
+from houghchip.hw.recogniser.parts import pulse
+from houghchip.hw.recogniser.units import SCORE
 from houghchip.hw.records import INDEX_BITS, QUIET_BITS
 from houghchip.hw.signals import named, scratch
 from houghchip.model.recogniser.design import MAX_PATIENCE, MAX_SCORE

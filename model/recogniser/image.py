@@ -1,9 +1,13 @@
 """A recogniser as the bytes that a chip loads. The chip reads the network straight through.
 
-    image   = prefix, header, stride of the features, layer..., CRC-32 of all before it
+    image   = prefix, header, layer..., CRC-32 of all before it
     prefix  = version and flags, identity of the front end
-    layer   = units - 1, inputs of a unit - 1, kernel - 1, dilation, depthwise, stride, unit...
-    unit    = bias (3 bytes), weights by input and then by tap, shift
+    layer   = units - 1, inputs of a unit - 1, kernel - 1, dilation, depthwise, stride, 0, 0,
+              group...
+    group   = weights by input, by tap and by unit; then each unit's bias (3 bytes) and shift
+
+A group has four units, or in a depthwise layer one. Zeros take the place of the weights of units
+that a last group lacks, and fill a depthwise unit's weights up to whole words of four bytes.
 
 Numbers are little-endian. A stride is the number of steps for which the next layer keeps a value,
 and is 0 in the last layer.
@@ -13,18 +17,18 @@ import zlib
 
 import numpy as np
 
-from houghchip.model.capacity import Capacity, needs
+from houghchip.model.capacity import WORD_BYTES, Capacity, needs, whole_words
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.recogniser.design import Layer, Recogniser
 
-VERSION = 1
+VERSION = 8
 #: Flags that are added to the version, so that cores which do not know them refuse the image.
 ONE_FRAME, NOTES = 2, 4
 #: The room in a core for which no other is asked, which is also that of the boards.
 USUAL_CAPACITY = Capacity(44 * 1024, 4096)
 CRC_BYTES, BIAS_BYTES = 4, 3
 #: The bytes of each field. `identity` is the second half of the recogniser's, `length` is that of
-#: the whole image, and the last five are the rule.
+#: the whole image, the next five are the rule, and `stride` is that of the features.
 HEADER = {
     "activation_bytes": 3,
     "identity": HASH_BYTES,
@@ -34,6 +38,7 @@ HEADER = {
     "hold": 1,
     "threshold": 2,
     "release": 2,
+    "stride": 2,
 }
 PREFIX_BYTES = 1 + HASH_BYTES
 NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
@@ -42,11 +47,12 @@ NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
 def to_image(recogniser: Recogniser) -> bytes:
     """Return the image of a recogniser. It is shorter than `needs(recogniser).model_bytes`."""
     first, *strides = (*(layer.reach + 1 for layer in recogniser.layers), 0)
-    network = bytes([first]) + b"".join(map(_layer, recogniser.layers, strides))
+    network = b"".join(map(_layer, recogniser.layers, strides))
     fields = vars(recogniser.rule) | {
         "activation_bytes": needs(recogniser).activation_bytes,
         "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
         "length": NETWORK_START + len(network) + CRC_BYTES,
+        "stride": first,
     }
     header = (
         fields[n].to_bytes(size, "little", signed=fields[n] < 0) for n, size in HEADER.items()
@@ -62,9 +68,20 @@ def with_crc(body: bytes) -> bytes:
 
 def _layer(layer: Layer, stride: int) -> bytes:
     units, kernel, inputs = layer.weights.shape
-    shape = units - 1, inputs - 1, kernel - 1, layer.dilation, layer.depthwise, stride
-    biases = layer.biases.astype(np.int64)[:, None] >> 8 * np.arange(BIAS_BYTES)
+    shape = units - 1, inputs - 1, kernel - 1, layer.dilation, layer.depthwise, stride, 0, 0
     weights = layer.weights.transpose(0, 2, 1).reshape(units, -1)
-    return (
-        bytes(shape) + np.column_stack([biases, weights, layer.shifts]).astype(np.uint8).tobytes()
-    )
+    if layer.depthwise:
+        group_size = 1
+        weights = np.pad(weights, [(0, 0), (0, whole_words(kernel) - kernel)])
+    else:
+        group_size = WORD_BYTES
+        weights = np.pad(weights, [(0, whole_words(units) - units), (0, 0)])
+    biases = layer.biases.astype(np.int64)[:, None] >> 8 * np.arange(BIAS_BYTES)
+    scalings = np.column_stack([biases, layer.shifts])
+
+    pieces = [bytes(shape)]
+    for first in range(0, units, group_size):
+        group = slice(first, first + group_size)
+        pieces.append(weights[group].T.astype(np.uint8).tobytes())
+        pieces.append(scalings[group].astype(np.uint8).tobytes())
+    return b"".join(pieces)

@@ -22,28 +22,6 @@ EXPORT Chip *chip_new() { return new Chip; }
 
 EXPORT void chip_free(Chip *chip) { delete chip; }
 
-#if defined(LOADS) && !defined(WAVEFORM)
-#define STATE(name) top.p_core_2e_##name.curr.get<uint32_t>()
-// The numbers of some states. A wrong one would cost only speed.
-enum { FEED = 1, WAIT = 0, FOLLOW = 0, FEATURES = 3, WEIGHTS = 13 };
-
-__attribute__((noinline)) static void settle_rarely(Top &top) { settle(top); }
-
-// In most clocks only the filters and the network work. Every branch here runs the same clock, but
-// in the first two the compiler knows the states, and so leaves out the logic of all others.
-template <class Look> inline void quick_tick(Top &top, Look look) {
-  const bool usual = top.p_loaded.get<bool>() && !top.p_o__valid.get<bool>() && !STATE(ending) &&
-                     STATE(frames_2e_fsm__state) == FEED && STATE(features_2e_fsm__state) == WAIT &&
-                     STATE(spans_2e_fsm__state) == FOLLOW && !STATE(network_2e_done) &&
-                     !STATE(network_2e_scaling);
-  if (usual && STATE(network_2e_fsm__state) == WEIGHTS) tick(top, look);
-  else if (usual && STATE(network_2e_fsm__state) == FEATURES) tick(top, look);
-  else tick<settle_rarely>(top, look);
-}
-#else
-#define quick_tick tick
-#endif
-
 // Feeds samples from `*fed` on and, if they end the stream, runs on to the marker. Each output is a
 // row of three fields and `last`. Stops early once it has `capacity` rows. Returns their number, or
 // -1 if nothing goes in or out for `patience` clocks.
@@ -65,7 +43,7 @@ int chip_run(Chip *chip, const int16_t *samples, int count, int *fed, int ends, 
     top.p_restart.set(false);
     top.p_image__valid.set(false);
 #endif
-    quick_tick(top, [&] {
+    tick(top, [&] {
       chip->record();
       if (feeding && top.p_i__ready.get<bool>()) at++, waited = 0;
       if (!top.p_o__valid.get<bool>()) return;
