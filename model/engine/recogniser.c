@@ -1,125 +1,34 @@
-/* The recogniser's fast engine: `measure`, `features`, a layer and the rule, as in
- * recogniser/golden.py, whose constants these are. */
-#include "bands.h"
+/* What recogniser/fast.py calls: the portable stages along many frames, a layer and the rule. */
+#include "engine.h"
+#include "frame_features.h"
+#include "meter.h"
 
-enum { FRAME = 1024, FINE = 32, LONGEST_PERIOD = 31, USUAL_VOTES = 80, LARGEST_TERM = 127 };
-enum { MIDDLE = 128, DEPTH = 160, FAINT = 40, CLEAR_BITS = 6, FALL_BITS = 2 };
 enum { MAX_UNITS = 256, UNITS = 4 }; /* so many share each load of their inputs */
-enum { EDGES, PERIODS, JITTERS, VOTES, SUMS };
 
-typedef struct {
-    Octave octave;
-    Columns columns;
-    _Alignas(64) Ints magnitudes[2 * FRAME];
-} Work;
+int meter_bytes(void) { return sizeof(hc_meter); }
+int features_bytes(void) { return sizeof(hc_features); }
 
-/* Each frame's sums over its edges. The PAST rows before it hold all that its periods depend on. */
-INLINE void sum_edges(const Bytes *restrict votes, int count, Shorts totals[restrict SUMS]) {
-    const uint8_t longest = LONGEST_PERIOD;
-    const int run = MIN(count, 16); /* of rows whose sums fit a byte */
-    Bytes since, gap, before; /* samples since the last edge, its gap and its period */
-    EACH_LANE since[l] = gap[l] = before[l] = longest;
-    for (int first = -PAST; first < count; first += run) {
-        Bytes sums[SUMS] = {0};
-        for (int i = first; i < first + run; i += 2) { /* two neighbours are never both edges */
-            Bytes nones, lates; /* as masks, which are quicker than choices */
-            EACH_LANE nones[l] = -!(votes[i][l] | votes[i + 1][l]), lates[l] = -!votes[i][l];
-            EACH_LANE {
-                uint8_t cast = votes[i][l] | votes[i + 1][l], none = nones[l];
-                uint8_t late = lates[l], passed = since[l] + 1 - late;
-                passed = MIN(passed, longest);
-                uint8_t both = passed + gap[l], period = MIN(both, longest);
-                uint8_t jitter = MAX(period, before[l]) - MIN(period, before[l]);
-                sums[EDGES][l] += 1 + none;
-                sums[PERIODS][l] += period & ~none;
-                sums[JITTERS][l] += jitter & ~(none | -(period == longest));
-                sums[VOTES][l] += cast;
-                gap[l] = (gap[l] & none) | (passed & ~none);
-                before[l] = (before[l] & none) | (period & ~none);
-                since[l] = (passed & none) + 1 + late;
-            }
-        }
-        if (first < 0) memset(totals, 0, SUMS * sizeof *totals);
-        else for (int n = 0; n < SUMS; n++) EACH_LANE totals[n][l] += sums[n][l];
-    }
-}
-
-INLINE int term(int sum, int count, int usual) {
-    return count ? clip(FINE * sum / count - usual, -LARGEST_TERM, LARGEST_TERM) : 0;
-}
-
-INLINE int measure(Kernels kernels, const Bands *bands, const int32_t *periods,
-                   const int16_t *samples, int all_frames, int64_t (*out)[4]) {
-    const int channels = bands->channels;
-    Work *work = aligned_alloc(64, sizeof *work);
-    if (!work) return -1;
-    memset(work->octave.carry, 0, sizeof work->octave.carry);
-    memset(work->columns.carry, 0, sizeof work->columns.carry);
-    uint8_t last_votes[MAX_CHANNELS][PAST] = {0};
-    int32_t levels[MAX_CHANNELS][1 + LANES] = {0}; /* after that of the frame before */
-    Bytes *votes = work->columns.votes + PAST;
-
-    for (int left = all_frames; left > 0; left -= LANES, samples += LANES * FRAME) {
-        const int frames = MIN(left, LANES);
-        load(&work->octave, samples, frames, FRAME);
-        for (int octave = 0, done = 0; done < channels; octave++) {
-            const int count = FRAME >> octave;
-            descend(bands, &work->octave, octave, count);
-            for (int c = 0, ready = 0; c < channels; c++) {
-                if (bands->octave[c] != octave) continue;
-                const Ints *band = work->magnitudes + (c < ready ? count : 0);
-                if (c >= ready)
-                    ready = c + filter(kernels, bands, &work->octave, c, count, work->magnitudes);
-                levels[c][0] = levels[c][LANES];
-                find_levels(band, count, octave, 1, levels[c] + 1);
-                find_edges(kernels, bands, &work->columns, c, band, count, levels[c], 0, NULL);
-                prepend(votes, count, PAST, 1, last_votes[c]);
-                Shorts totals[SUMS];
-                sum_edges(votes, count, totals);
-                for (int l = 0; l < frames; l++) {
-                    int64_t *own = out[(all_frames - left + l) * channels + c];
-                    own[0] = levels[c][1 + l];
-                    own[1] = term(totals[PERIODS][l], totals[EDGES][l], periods[c]);
-                    own[2] = term(totals[JITTERS][l], totals[EDGES][l], 0);
-                    own[3] = term(totals[VOTES][l], totals[EDGES][l], USUAL_VOTES);
-                }
-                done++;
-            }
-        }
-    }
-    free(work);
+int start_meter(hc_meter *meter, const hc_front_end *front_end) {
+    hc_meter_start(meter, front_end);
     return 0;
 }
 
-INLINE int change(int now, int before) {
-    return clip(4 * (now - before), -LARGEST_TERM, LARGEST_TERM);
+int start_features(hc_features *state, const hc_front_end *front_end) {
+    hc_features_start(state, front_end);
+    return 0;
 }
 
-static int loudest(const int64_t *measures, int bands) {
-    int level = DEPTH;
-    for (int band = 0; band < bands; band++) level = MAX(level, (int)measures[4 * band]);
-    return level;
+int measure_portable(hc_meter *meter, const int16_t *samples, int frames, hc_measure *measures) {
+    size_t count = (size_t)frames * HC_FRAME;
+    while (hc_meter_push(meter, &samples, &count, measures)) measures += meter->front_end->band_count;
+    return 0;
 }
 
-/* Writes the features of all frames but the first, and returns the last running maximum. */
-int frame_features(const int64_t *measures, int frames, int bands, int peak, int64_t *out) {
-    for (int t = 1, before = loudest(measures, bands); t < frames; t++) {
-        const int64_t *own = measures + 4 * bands * t;
-        int now = loudest(own, bands);
-        for (int band = 0; band < bands; band++, own += 4) {
-            int shape = MAX((int)own[0] - now + DEPTH, 0);
-            int weight = clip(shape - FAINT, 0, 1 << CLEAR_BITS);
-            *out++ = shape;
-            *out++ = MIDDLE + (change(own[0], own[-4 * bands]) * weight >> CLEAR_BITS);
-            for (int term = 1; term < 4; term++)
-                *out++ = MIDDLE + (own[term] * weight >> CLEAR_BITS);
-        }
-        peak = MAX(peak - 1, now << FALL_BITS);
-        *out++ = MIN((peak >> FALL_BITS) - now, DEPTH);
-        *out++ = MIDDLE + change(now, before);
-        before = now;
-    }
-    return peak;
+int make_features(hc_features *state, const hc_measure *measures, int frames, uint8_t *features,
+                  int width, uint8_t *asleep) {
+    for (int n = 0; n < frames; n++, measures += state->front_end->band_count, features += width)
+        asleep[n] = hc_features_next(state, measures, features);
+    return 0;
 }
 
 /* Filled in by recogniser/fast.py. Zeros pad the inputs to `width`, and the units to a multiple
@@ -193,12 +102,11 @@ int follow_rule(Detector *at, const int64_t *scores, int steps, int classes, Spa
 }
 
 #define ENTRY_POINTS(variant)                                                                     \
-    TARGET_##variant int measure_##variant(const Bands *bands, const int32_t *periods,            \
-                                           const int16_t *samples, int frames, void *out) {       \
-        return measure(KERNELS_##variant, bands, periods, samples, frames, out);                  \
-    }                                                                                             \
     TARGET_##variant int layer_##variant(const Layer *layer, const int16_t *in, int steps,        \
                                          int16_t *out, int stride) {                              \
         return run_layer(layer, in, steps, out, stride);                                          \
     }
 FOR_EACH_VARIANT(ENTRY_POINTS)
+
+int measure_avx2(hc_meter *m, const int16_t *s, int n, hc_measure *o) { return measure_portable(m, s, n, o); }
+int measure_avx512(hc_meter *m, const int16_t *s, int n, hc_measure *o) { return measure_portable(m, s, n, o); }

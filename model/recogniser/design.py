@@ -7,21 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from houghchip.model.bank import BANK, BankConfig
-from houghchip.model.bank.config import LOWER, UPPER
 from houghchip.model.design import HASH_BYTES, DesignKind, short_hash
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError, require_range
+from houghchip.model.recogniser.front_end import FRAME, FrontEnd
 
-FRAME = 1024  # samples: 23 ms
 STEP = 2 * FRAME  # the usual step of a network. Each recogniser has its own in `step`
-#: What is measured of each band in a frame, and what the network is told of it.
-MEASURES = "level", "period", "jitter", "votes"
-BAND_FEATURES = "shape", "change", "period", "jitter", "votes"
-FRAME_FEATURES = "fall", "rise"
-FINE = 32  # a mean over a frame's edges counts in 1 / FINE
 #: A lead of this much makes a class e times as likely as the next.
 SCORE_UNIT = 64
+#: In a sleeping step the last class, which stands for no sound, has this score. The others have 0.
+SLEEP_SCORE = 16 * SCORE_UNIT
 
 MAX_LAYERS = 16
 MAX_UNITS = 256  # in a layer, and features in a step
@@ -30,45 +25,6 @@ MAX_WEIGHT, MAX_BIAS, MAX_SHIFT = 127, (1 << 23) - 1, 23
 MOST_ACTIVE, MAX_SCORE = 255, 32767
 MAX_PATIENCE = 255  # steps
 MIDI_KEYS = 128
-
-
-@dataclass(frozen=True)
-class FrontEnd:
-    """The channels and array of a bank that never restarts. Its windows play no part."""
-
-    bank: BankConfig
-    #: The period at the middle of each channel's band, in 1 / FINE of its samples.
-    periods: tuple[int, ...]
-
-    def __post_init__(self) -> None:
-        if len(self.periods) != len(self.bank.channels):
-            raise InputError("a front end needs a period for each channel")
-        require_range("a channel's period", self.periods, 1, 1023)
-
-    @property
-    def sample_rate(self) -> int:
-        return self.bank.sample_rate
-
-    @property
-    def feature_names(self) -> list[str]:
-        """The features of one frame, in order."""
-        bands = range(len(self.bank.channels))
-        return [*(f"band{n}_{name}" for n in bands for name in BAND_FEATURES), *FRAME_FEATURES]
-
-    @cached_property
-    def identity(self) -> bytes:
-        """The first half of a recogniser's identity. Flashed boards depend on the text hashed."""
-        channels = [(channel.octave, channel.taps) for channel in self.bank.channels]
-        array = self.bank.array
-        sizes = array.sample_rate, array.classes, array.threshold
-        return short_hash(f"{channels} {array.sine_table} {sizes} {self.periods}")
-
-
-#: The front end of every board, and of every model that houghchip trains.
-FRONT_END = FrontEnd(
-    BANK,
-    tuple(round(FINE * p) for p in (*(LOWER, UPPER) * 7, LOWER / 2, UPPER / 2, LOWER / 4)),
-)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,44 +1,77 @@
-"""The recogniser's fast engine: the golden model's stages, from engine/recogniser.c."""
+"""The recogniser's fast engine: the golden model's stages, from the C in engine/."""
 
 from collections.abc import Iterator
 from dataclasses import astuple
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from houghchip.model.edges import Integers, Samples, as_samples
-from houghchip.model.engine import best, call, packed
+from houghchip.model.engine import best, call
 from houghchip.model.recogniser import golden
-from houghchip.model.recogniser.design import (
-    BAND_FEATURES,
-    FRAME,
-    FRAME_FEATURES,
-    MAX_SCORE,
-    MAX_UNITS,
-    MEASURES,
-    MOST_ACTIVE,
-    FrontEnd,
-    Layer,
-)
+from houghchip.model.recogniser.design import MAX_SCORE, MAX_UNITS, MOST_ACTIVE, Layer
+from houghchip.model.recogniser.front_end import FRAME, FRONT_END, MEASURES, FrontEnd
+from houghchip.model.recogniser.meter import Measures
 from houghchip.model.recogniser.results import Detection
-from houghchip.model.recogniser.stream import Stages
+from houghchip.model.recogniser.stream import Scorer, Stages
 
 LANES, UNITS = 16, 4  # a layer's inputs and units are padded to multiples of these
 NO_SPAN = Detection(0, 0, -1, 0)
 
 
-def measure(front_end: FrontEnd, samples: Samples) -> Integers:
-    samples, frames = as_samples(samples), len(samples) // FRAME
-    periods = np.array(front_end.periods, np.int32)
-    out = np.empty((frames, len(periods), len(MEASURES)), np.int64)
-    call(best("measure"), packed(front_end.bank), periods, samples, frames, out)
-    return out
+def measure(front_end: FrontEnd, samples: Samples) -> Measures:
+    """Return the measures of a whole signal. Samples short of a last frame are dropped."""
+    return Meter(front_end)(as_samples(samples))
 
 
-def features(measures: Integers, peak: int = 0) -> tuple[Integers, int]:
-    """`golden.features` of one stream."""
-    measures, (frames, bands, _) = np.ascontiguousarray(measures, np.int64), measures.shape
-    out = np.empty((frames - 1, bands * len(BAND_FEATURES) + len(FRAME_FEATURES)), np.int64)
-    return out, call("frame_features", measures, frames, bands, peak, out)
+def scores(
+    layers: tuple[Layer, ...], measures: Measures, front_end: FrontEnd = FRONT_END
+) -> Integers:
+    """Return the chip's [step, class] for the measures of a whole stream, sleep included."""
+    scorer = Scorer(front_end, layers, FAST)
+    return scorer(measures[: len(measures) // scorer.step_frames * scorer.step_frames])[1]
+
+
+@lru_cache(maxsize=16)
+def table_of(front_end: FrontEnd) -> NDArray[np.int16]:
+    """Return `hc_front_end` of engine/meter.h."""
+    fields = [front_end.frames_to_sleep, len(front_end.bands)]
+    for band in front_end.bands:
+        fields += [band.octave, *band.resonators[0], *band.resonators[1], band.period]
+        fields += [band.has_edges, band.trim, band.quiet_level, band.quiet_height]
+    return np.array(fields, np.int16)
+
+
+class Meter:
+    """Turns the next whole frames of a stream into their measures."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._bands, self._table = len(front_end.bands), table_of(front_end)
+        self._state = np.empty(call("meter_bytes"), np.uint8)
+        call("start_meter", self._state, self._table)
+
+    def __call__(self, samples: Samples) -> Measures:
+        measures = np.empty((len(samples) // FRAME, self._bands, len(MEASURES)), np.int16)
+        call(best("measure"), self._state, np.ascontiguousarray(samples), len(measures), measures)
+        return measures
+
+
+class Features:
+    """Turns the next frames' measures into features, and keeps their past."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._width, self._table = len(front_end.feature_names), table_of(front_end)
+        self._shape = len(front_end.bands), len(MEASURES)
+        self._state = np.empty(call("features_bytes"), np.uint8)
+        call("start_features", self._state, self._table)
+
+    def __call__(self, measures: Measures) -> golden.Frames:
+        measures = np.ascontiguousarray(measures, np.int16).reshape(len(measures), *self._shape)
+        features = np.empty((len(measures), self._width), np.uint8)
+        asleep = np.empty(len(measures), np.bool_)
+        call("make_features", self._state, measures, len(measures), features, self._width, asleep)
+        return golden.Frames(features, asleep)
 
 
 class Network:
@@ -90,4 +123,4 @@ class Detector(golden.Detector):
         return map(Detection._make, closed[:count].tolist())
 
 
-FAST = Stages(measure, features, Network, Detector)
+FAST = Stages(Meter, Features, Network, Detector)

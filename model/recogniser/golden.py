@@ -1,88 +1,130 @@
-"""The recogniser's golden model: the specification, from samples to spans.
+"""The recogniser's golden model: the specification, from measures to spans.
 
-A stream starts as if digital silence had always come before it, with every layer's past at 0.
+`meter.py` makes the measures. A stream starts awake, as if digital silence had always come before
+it, and with every layer's past at 0.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from houghchip.model.bank.golden import amplify, log_steps, magnitudes
-from houghchip.model.edges import Integers, Samples
-from houghchip.model.golden import find_edges
-from houghchip.model.recogniser.design import (
-    FINE,
-    FRAME,
-    MAX_SCORE,
-    MOST_ACTIVE,
-    FrontEnd,
-    Layer,
-    Rule,
-)
+from houghchip.model.edges import Integers
+from houghchip.model.recogniser.design import MAX_SCORE, MOST_ACTIVE, Layer, Rule
+from houghchip.model.recogniser.front_end import FRONT_END, FULL_SCALE_LEVEL, FrontEnd
+from houghchip.model.recogniser.meter import LARGEST_TERM
 from houghchip.model.recogniser.results import Detection
 
-LONGEST_PERIOD = 31  # of a band's samples
-USUAL_VOTES = 80  # in 1 / FINE
-LARGEST_TERM, MIDDLE = 127, 128
-# In gain steps of 0.38 dB:
+MIDDLE = 128  # the byte of a term that is 0
+# In steps of level, of 0.38 dB each:
+QUIETEST = 80  # no band counts as fainter. It is a microphone's own noise, and hides rounding
 DEPTH = 160  # a band this far under the loudest has no shape, and no frame counts as fainter
-FAINT, CLEAR = 40, 64  # a band's terms start at this shape, and are whole this much above it
+FAINT = 40  # a band's terms start at this shape,
+CLEAR = 64  # and are whole this much above it
 FRAMES_A_STEP_DOWN = 4  # so the running maximum falls by 4 dB a second
+#: A band's noise floor is its least level in the present block of frames and so many blocks before.
+#: That is 0.6 to 0.8 s, and it takes a chip only one register for each block.
+FLOOR_BLOCK = 8
+EARLIER_BLOCKS = 3
+#: The array rests during sleep. A frame has no periods if one of so many before it was asleep: one
+#: frame passes before the chip knows that a band has risen, and one while the array settles.
+WAKING_FRAMES = 2
+
+Array = Any  # of NumPy or JAX. Training runs the features on both, so they use the array API.
 
 
-def measure(front_end: FrontEnd, samples: Samples) -> Integers:
-    """[frame, band, measure] of whole frames: a band's level, and three means over its edges.
+class Past(NamedTuple):
+    """What a stream's earlier frames leave to its features. Each may have leading batch axes."""
 
-    The means are of the period, of its change from edge to edge, and of the votes. Each is taken
-    against its usual value, and is 0 in a frame without edges.
-    """
-    bank, frames = front_end.bank, len(samples) // FRAME + 1
-    bands = magnitudes(bank, np.pad(samples, (FRAME, 0))[: frames * FRAME])
-    measures = []
-    for channel, usual, band in zip(bank.channels, front_end.periods, bands, strict=True):
-        levels = log_steps(band.reshape(frames, -1).sum(axis=1) << channel.octave >> 1)
-        edges = find_edges(bank.array, amplify(band, levels))
-        decided = edges.phase + bank.array.span + 1  # an edge counts in the frame of this sample
-        # A rectified wave has two edges in a period.
-        gaps = np.diff(decided, prepend=[-2 * LONGEST_PERIOD, -LONGEST_PERIOD])
-        periods = np.minimum(gaps[1:] + gaps[:-1], LONGEST_PERIOD)
-        # After a long gap the period before says nothing, and must not be remembered for ever.
-        jitters = np.abs(np.diff(periods, prepend=LONGEST_PERIOD)) * (periods < LONGEST_PERIOD)
-        frame = decided // (FRAME >> channel.octave)
-        counts, *sums = (
-            np.bincount(frame, values, frames)[:frames].astype(np.int64)
-            for values in (None, periods, jitters, edges.votes)
-        )
-        means = FINE * np.array(sums) // np.maximum(counts, 1) - [[usual], [0], [USUAL_VOTES]]
-        measures.append([levels, *means.clip(-LARGEST_TERM, LARGEST_TERM) * (counts > 0)])
-    return np.array(measures).transpose(2, 0, 1)[1:]
+    #: [frame, band], from the first of the floor's earlier blocks on.
+    levels: Array
+    #: [1]: the running maximum of the loudest band, times FRAMES_A_STEP_DOWN.
+    peak: Array
+    #: [frame]: how many quiet frames in a row had ended with each of the last WAKING_FRAMES.
+    quiet_runs: Array
 
 
-def features(measures: Any, peak: Any = 0) -> tuple[Any, Any]:
-    """The bytes [..., frame, feature] of all frames but the first, which is only their past.
+class Frames(NamedTuple):
+    #: [..., frame, feature]: bytes, in the order of `FrontEnd.feature_names`.
+    features: Array
+    #: [..., frame]
+    asleep: Array
 
-    `peak` is the running maximum of the loudest band, times FRAMES_A_STEP_DOWN; the one after the
-    last frame is returned too. Training runs this on JAX's arrays, so it uses the array API.
-    """
-    xp = measures.__array_namespace__()
-    levels, edge_terms = measures[..., 0], measures[..., 1:, :, 1:]
-    loudest = xp.maximum(levels.max(axis=-1), DEPTH)
-    now, fallen = loudest[..., 1:], xp.arange(1, loudest.shape[-1], dtype=loudest.dtype)
+
+def features(measures: Array, front_end: FrontEnd = FRONT_END) -> Frames:
+    """The features of all frames but the first, which stands for all that came before them."""
+    past = steady_past(measures[..., :1, :, 0])
+    return next_features(front_end, measures[..., 1:, :, :], past)[0]
+
+
+def steady_past(levels: Array) -> Past:
+    """The past at the start of a stream, if the frame `levels` had lasted until then."""
+    xp, batch = levels.__array_namespace__(), levels.shape[:-2]
+    earlier = xp.repeat(xp.maximum(levels, QUIETEST), EARLIER_BLOCKS * FLOOR_BLOCK, axis=-2)
+    zeros = xp.zeros((*batch, WAKING_FRAMES), dtype=xp.int32)
+    return Past(earlier, zeros[..., :1], zeros)
+
+
+def next_features(front_end: FrontEnd, measures: Array, past: Past) -> tuple[Frames, Past]:
+    """The features of [..., frame, band, measure], which has one frame or more, and its past."""
+    xp, frames = measures.__array_namespace__(), measures.shape[-3]
+    known = xp.concat([past.levels, xp.maximum(measures[..., 0], QUIETEST)], axis=-2)
+    levels = known[..., -frames:, :]
+    heights = levels - noise_floors(known)[..., -frames:, :]
+    runs = xp.concat([past.quiet_runs, quiet_runs(front_end, levels, heights, past)], axis=-1)
+    asleep = runs >= front_end.frames_to_sleep
+    waking = asleep[..., :-2] | asleep[..., 1:-1]
+
+    since_last_frame = known[..., -frames - 1 :, :]
+    loudest = xp.maximum(xp.max(since_last_frame, axis=-1), DEPTH)
+    now, fallen = loudest[..., 1:], xp.arange(1, frames + 1, dtype=xp.int32)
     highest = xp.maximum.accumulate(FRAMES_A_STEP_DOWN * now + fallen, axis=-1)
-    peaks = xp.maximum(highest, peak) - fallen
+    peaks = xp.maximum(highest, past.peak) - fallen
+    shape = xp.maximum(levels - now[..., None] + DEPTH, 0)
 
-    def change(track: Any, axis: int) -> Any:
+    def change(track: Array, axis: int) -> Array:
         return xp.clip(4 * xp.diff(track, axis=axis), -LARGEST_TERM, LARGEST_TERM)
 
-    shape = xp.maximum(levels[..., 1:, :] - now[..., None] + DEPTH, 0)[..., None]
-    terms = xp.concat([change(levels, -2)[..., None], edge_terms], axis=-1)
-    terms = MIDDLE + terms * xp.clip(shape - FAINT, 0, CLEAR) // CLEAR  # a faint band says little
-    by_band = xp.concat([shape, terms], axis=-1).reshape(*now.shape, -1)
-    fall = xp.minimum(peaks // FRAMES_A_STEP_DOWN - now, DEPTH)
-    by_frame = xp.stack([fall, MIDDLE + change(loudest, -1)], axis=-1)
-    return xp.concat([by_band, by_frame], axis=-1), peaks[..., -1]
+    def faded(terms: Array) -> Array:
+        """A faint band says little."""
+        return MIDDLE + terms * xp.clip(shape - FAINT, 0, CLEAR) // CLEAR
+
+    periods = faded(xp.where(waking[..., None], 0, measures[..., 1]))
+    in_order = [
+        shape,
+        xp.minimum(heights, shape),  # so a sound over silence has one height at any loudness
+        faded(change(since_last_frame, -2)),
+        periods[..., np.array(front_end.edge_bands, int)],
+        xp.minimum(peaks // FRAMES_A_STEP_DOWN - now, DEPTH)[..., None],
+        MIDDLE + change(loudest, -1)[..., None],
+    ]
+    first_kept = (known.shape[-2] // FLOOR_BLOCK - EARLIER_BLOCKS) * FLOOR_BLOCK
+    left = Past(known[..., first_kept:, :], peaks[..., -1:], runs[..., -WAKING_FRAMES:])
+    return Frames(xp.concat(in_order, axis=-1), asleep[..., WAKING_FRAMES:]), left
+
+
+def noise_floors(levels: Array) -> Array:
+    """[..., frame, band] of all frames but those of the first EARLIER_BLOCKS."""
+    xp, (*batch, frames, bands) = levels.__array_namespace__(), levels.shape
+    spare = xp.full((*batch, -frames % FLOOR_BLOCK, bands), FULL_SCALE_LEVEL, dtype=levels.dtype)
+    blocks = xp.concat([levels, spare], axis=-2).reshape(*batch, -1, FLOOR_BLOCK, bands)
+    so_far = xp.minimum.accumulate(blocks, axis=-2)
+    floors = so_far[..., EARLIER_BLOCKS:, :, :]
+    for back in range(1, EARLIER_BLOCKS + 1):
+        floors = xp.minimum(floors, so_far[..., EARLIER_BLOCKS - back : -back, -1:, :])
+    return floors.reshape(*batch, -1, bands)[..., : frames - EARLIER_BLOCKS * FLOOR_BLOCK, :]
+
+
+def quiet_runs(front_end: FrontEnd, levels: Array, heights: Array, past: Past) -> Array:
+    """[..., frame]: how many quiet frames in a row end with each, up to `frames_to_sleep`."""
+    xp, bands = levels.__array_namespace__(), front_end.bands
+    is_loud = levels > xp.asarray([band.quiet_level for band in bands])
+    has_risen = heights > xp.asarray([band.quiet_height for band in bands])
+    numbers = xp.arange(1, levels.shape[-2] + 1, dtype=xp.int32)
+    sounds = xp.where(xp.any(is_loud | has_risen, axis=-1), numbers, -past.quiet_runs[..., -1:])
+    last_sound = xp.maximum.accumulate(sounds, axis=-1)
+    return xp.minimum(numbers - last_sound, front_end.frames_to_sleep)
 
 
 def totals(layer: Layer, inputs: Integers, dtype: type = np.int64) -> Integers:

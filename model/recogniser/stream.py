@@ -5,64 +5,90 @@ from typing import NamedTuple
 
 import numpy as np
 
-from houghchip.model.bank.config import HALF_BAND
 from houghchip.model.edges import Integers, Samples, as_samples
-from houghchip.model.recogniser import golden
-from houghchip.model.recogniser.design import FRAME, STEP, FrontEnd, Layer, Recogniser, Rule
-from houghchip.model.recogniser.golden import LONGEST_PERIOD, Detector, outputs, totals
+from houghchip.model.recogniser.design import SLEEP_SCORE, Layer, Recogniser, Rule
+from houghchip.model.recogniser.front_end import FRAME, FrontEnd
+from houghchip.model.recogniser.golden import (
+    Detector,
+    Frames,
+    next_features,
+    outputs,
+    steady_past,
+    totals,
+)
+from houghchip.model.recogniser.meter import Measures, Meter
 from houghchip.model.recogniser.results import Opening, Recognition
 
-BLOCK = 256 * STEP  # samples that are measured at once
-
-Measure = Callable[[FrontEnd, Samples], Integers]
+BLOCK = 1024 * FRAME  # the most samples that are measured at once, in whole steps
 
 
 class Stages(NamedTuple):
-    """One engine's way through the golden model."""
+    """One engine's way through the golden model. Each stage keeps the state of one stream."""
 
-    measure: Measure
-    features: Callable[[Integers, int], tuple[Integers, int]]
+    meter: Callable[[FrontEnd], Callable[[Samples], Measures]]
+    features: Callable[[FrontEnd], Callable[[Measures], Frames]]
     network: Callable[[tuple[Layer, ...]], Callable[[Integers], Integers]]
     detector: Callable[[Rule], Detector]
 
 
-def memory(front_end: FrontEnd) -> int:
-    """How many samples before a frame its measures can depend on, in whole frames."""
-    edges = front_end.bank.array.span + 2 + 2 * LONGEST_PERIOD
-    reach = max((len(HALF_BAND) + len(c.taps) + edges) << c.octave for c in front_end.bank.channels)
-    return (reach // FRAME + 2) * FRAME  # one frame more, whose level sets the next one's gain
+def in_whole_steps(chunks: Iterable[Samples], step: int) -> Iterator[Samples]:
+    """Yield a stream's samples as they come. Those short of a last whole step are dropped."""
+    held = np.empty(0, np.int16)
+    for chunk in map(as_samples, chunks):
+        held = np.concatenate([held, chunk]) if len(held) else chunk
+        whole = len(held) // step * step
+        for start in range(0, whole, BLOCK):
+            yield held[start : min(start + BLOCK, whole)]
+        held = held[whole:].copy()  # the caller may use its chunk again
 
 
-def measured(
-    front_end: FrontEnd, chunks: Iterable[Samples], measure: Measure, step: int = STEP
-) -> Iterator[Integers]:
-    """The measures of whole steps, as their samples come. Each piece repeats the frame before."""
-    past, context = memory(front_end) + FRAME, FRAME
-    held = np.zeros(context, np.int16)
-    for chunk in chunks:
-        held = np.concatenate([held, as_samples(chunk)])
-        while new := min((len(held) - context) // step * step, BLOCK):
-            end = context + new
-            yield measure(front_end, held[:end])[context // FRAME - 1 :]
-            context = min(end, past)
-            held = held[end - context :]
+class Scorer:
+    """Turns the measures of a stream's next whole steps into their features and scores."""
+
+    def __init__(self, front_end: FrontEnd, layers: tuple[Layer, ...], stages: Stages) -> None:
+        self._features, self._network = stages.features(front_end), stages.network(layers)
+        self._inputs, self._classes = layers[0].inputs, layers[-1].units
+        self.step_frames = self._inputs // len(front_end.feature_names)
+
+    def __call__(self, measures: Measures) -> tuple[Integers, Integers]:
+        """A step sleeps if its last frame does. The network then does not hear it at all."""
+        frames = self._features(measures)
+        inputs = frames.features.reshape(-1, self._inputs)
+        awake = ~frames.asleep[self.step_frames - 1 :: self.step_frames]
+        if awake.all():
+            return inputs, self._network(inputs)
+        scores = np.zeros((len(inputs), self._classes), np.int64)
+        scores[:, -1] = SLEEP_SCORE
+        scores[awake] = self._network(inputs[awake])
+        return inputs, scores
 
 
 def recognise(
     recogniser: Recogniser, chunks: Iterable[Samples], stages: Stages, trace: bool
 ) -> Iterator[Recognition]:
     """Samples that are short of a last whole step are dropped."""
-    network, detector = stages.network(recogniser.layers), stages.detector(recogniser.rule)
-    width, peak = recogniser.sizes[0], 0
-    for measures in measured(recogniser.front_end, chunks, stages.measure, recogniser.step):
-        frames, peak = stages.features(measures, peak)
-        scores = network(inputs := frames.reshape(-1, width))
+    meter, detector = stages.meter(recogniser.front_end), stages.detector(recogniser.rule)
+    scorer = Scorer(recogniser.front_end, recogniser.layers, stages)
+    for samples in in_whole_steps(chunks, recogniser.step):
+        inputs, scores = scorer(meter(samples))
         closed, span = tuple(detector.hear(scores)), detector.span
         opened = Opening(span.first, span.label) if span else None
-        yield Recognition(scores, closed, inputs if trace else None, opened)
+        yield Recognition(scores, closed, inputs.astype(np.int64) if trace else None, opened)
     nothing = np.empty((0, recogniser.classes), np.int64)
-    traced = np.empty((0, width), np.int64) if trace else None
+    traced = np.empty((0, recogniser.sizes[0]), np.int64) if trace else None
     yield Recognition(nothing, tuple(detector.close()), traced)
+
+
+class Features:
+    """Turns the next frames' measures into features, and keeps their past."""
+
+    def __init__(self, front_end: FrontEnd) -> None:
+        self._front_end = front_end
+        self._past = steady_past(np.zeros((1, len(front_end.bands)), np.int64))
+
+    def __call__(self, measures: Measures) -> Frames:
+        frames, self._past = next_features(self._front_end, measures, self._past)
+        return frames
 
 
 class Network:
@@ -81,4 +107,4 @@ class Network:
         return values
 
 
-GOLDEN = Stages(golden.measure, golden.features, Network, Detector)
+GOLDEN = Stages(Meter, Features, Network, Detector)
