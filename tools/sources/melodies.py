@@ -1,19 +1,79 @@
-"""A melody with its true notes, and the random tunes and pitch curves that melodies are made of."""
+"""A melody with its true notes, and the random tunes and pitch curves that melodies are made of.
 
+Here and in the sampler and the voices, a setting that is a pair is a range to draw from. Where a
+setting lists choices, each entry is equally likely, so a repeated one is drawn more often.
+
+The manual's transcription scores are measured on these melodies. A change to a setting, or to the
+order of the random draws, gives other melodies, and the scores must then be measured again.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from houghchip.classify import augmentation as alter
 from houghchip.classify.augmentation import Wave
 from houghchip.model.edges import Floats, Integers
 
-INTERVALS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 16, 19])
-INTERVAL_SHARES = np.array([24, 30, 10, 8, 7, 2, 5, 2, 2, 1, 7, 1, 1]) / 100
+A4_KEY = 69
+A4_HZ = 440
+
+#: How often a tune moves by so many semitones. Most moves are steps, and few pass an octave.
+INTERVAL_SHARES = {
+    1: 0.24,
+    2: 0.30,
+    3: 0.10,
+    4: 0.08,
+    5: 0.07,
+    6: 0.02,
+    7: 0.05,
+    8: 0.02,
+    9: 0.02,
+    10: 0.01,
+    12: 0.07,
+    16: 0.01,
+    19: 0.01,
+}
+
+
+@dataclass(frozen=True)
+class TuneSettings:
+    """The notes of a tune, and their rhythm."""
+
+    #: The choices of the share of notes that repeat the key before. Repeats are hard to tell apart.
+    repeat_shares: tuple[float, ...] = (0.1, 0.25, 0.5)
+    #: The choices of a note's length, in beats.
+    note_beats: tuple[float, ...] = (0.5, 1, 1, 1, 2, 3)
+    #: A note's length as a multiple of the written one, since nobody keeps exact time.
+    length_scale: tuple[float, float] = (0.88, 1.12)
+
+
+@dataclass(frozen=True)
+class VibratoSettings:
+    """The vibrato of singers and players."""
+
+    #: Cycles a second, from a slow singer's to a fast violinist's.
+    hertz: tuple[float, float] = (4.3, 7.2)
+    #: The time that it takes to reach its full depth, because a note starts straight.
+    growth_seconds: tuple[float, float] = (0.03, 0.6)
+    #: A real vibrato is uneven: its phase and depth drift, and turn so many times a second.
+    drift_hertz: float = 3
+    #: The spread of the drift of its phase, in cycles.
+    phase_drift: float = 0.1
+    #: The spread of the drift of its depth, as a share of the depth.
+    depth_drift: float = 0.2
+
+
+TUNE = TuneSettings()
+VIBRATO = VibratoSettings()
 
 
 class Melody(NamedTuple):
+    """A sound, and the notes that it holds."""
+
     sound: Wave
     #: A row for each note: its start and end in seconds, and its pitch as a fractional MIDI key.
     notes: Floats
@@ -23,44 +83,75 @@ class Melody(NamedTuple):
         return cls(sound, np.empty((0, 3)))
 
     def transposed(self, semitones: float) -> Self:
-        """Played faster or slower, which also moves the formants."""
-        slower = 2 ** (-semitones / 12)
-        notes = self.notes * (slower, slower, 1) + (0, 0, semitones)
+        """Return the melody played faster or slower, which also moves the formants."""
+        stretch = 2 ** (-semitones / 12)
+        starts, ends, pitches = self.notes.T
+        notes = np.column_stack([starts * stretch, ends * stretch, pitches + semitones])
         return type(self)(alter.transposed(self.sound, semitones), notes)
 
 
+def pitch_of(hertz: ArrayLike) -> Floats:
+    """Return frequencies as fractional MIDI keys."""
+    return np.asarray(A4_KEY + 12 * np.log2(np.asarray(hertz) / A4_HZ))
+
+
+def hertz_of(pitch: Floats) -> Floats:
+    """Return fractional MIDI keys as frequencies."""
+    return A4_HZ * 2 ** ((pitch - A4_KEY) / 12)
+
+
 def log_uniform(low: float, high: float, random: Generator) -> float:
+    """Draw a number whose logarithm is uniform, so that each doubling is equally likely."""
     return float(low * (high / low) ** random.random())
 
 
+def sometimes(value: float, share: float, random: Generator) -> float:
+    """Return the value in this share of calls, and otherwise 0."""
+    return value if random.random() < share else 0
+
+
 def tune(count: int, lowest: int, highest: int, random: Generator) -> Integers:
-    """Draw keys that move mostly by step, and often repeat."""
-    keys, repeat_share = [random.integers(lowest, highest + 1)], random.choice([0.1, 0.25, 0.5])
-    for interval in random.choice(INTERVALS, count - 1, p=INTERVAL_SHARES):
-        step = interval * random.choice([-1, 1]) * (random.random() > repeat_share)
-        reachable = [k for k in (keys[-1] + step, keys[-1] - step) if lowest <= k <= highest]
-        keys.append(reachable[0] if reachable else keys[-1])
+    """Draw MIDI keys from `lowest` to `highest` that move mostly by step, and often repeat."""
+    keys = [random.integers(lowest, highest + 1)]
+    repeat_share = random.choice(TUNE.repeat_shares)
+    intervals = random.choice(list(INTERVAL_SHARES), count - 1, p=list(INTERVAL_SHARES.values()))
+    for interval in intervals:
+        key = keys[-1]
+        step = interval * random.choice([-1, 1])
+        if random.random() <= repeat_share:
+            keys.append(key)
+        elif lowest <= key + step <= highest:
+            keys.append(key + step)
+        elif lowest <= key - step <= highest:
+            keys.append(key - step)
+        else:
+            keys.append(key)
     return np.array(keys)
 
 
 def lengths(count: int, beat: float, random: Generator) -> Floats:
-    """Draw the seconds from each note's start to the next one's."""
-    return beat * random.choice([0.5, 1, 1, 1, 2, 3], count) * random.uniform(0.88, 1.12, count)
+    """Draw the seconds from each note's start to the next one's. `beat` is in seconds too."""
+    written: Floats = beat * random.choice(TUNE.note_beats, count)
+    return written * random.uniform(*TUNE.length_scale, count)
 
 
-def wander(seconds: Floats, hertz: float, random: Generator) -> Floats:
-    """Draw a curve with a spread of about 1 that turns so many times a second."""
-    turns = np.arange(-random.random(), (seconds[-1] - seconds[0]) * hertz + 1) / hertz
-    return np.interp(seconds - seconds[0], turns, random.normal(size=len(turns)))
+def drift(seconds: Floats, hertz: float, random: Generator) -> Floats:
+    """Draw a curve with a spread of about 1, which heads for a new value `hertz` times a second."""
+    elapsed = seconds - seconds[0]
+    corners = np.arange(-random.random(), elapsed[-1] * hertz + 1) / hertz
+    return np.asarray(np.interp(elapsed, corners, random.normal(size=len(corners))))
 
 
-def vibrato(seconds: Floats, random: Generator) -> Floats:
-    """Draw an uneven vibrato with a depth of about 1, which grows in after a note's start at 0."""
-    turns = random.uniform(4.3, 7.2) * seconds + 0.1 * wander(seconds, 3, random) + random.random()
-    grown = np.clip(seconds / log_uniform(0.03, 0.6, random), 0, 1)
-    return np.asarray(np.sin(2 * np.pi * turns) * grown * (1 + 0.2 * wander(seconds, 3, random)))
+def vibrato(ages: Floats, random: Generator) -> Floats:
+    """Draw an uneven vibrato with a depth of about 1, at these seconds from a note's start."""
+    cycles = random.uniform(*VIBRATO.hertz) * ages
+    cycles += VIBRATO.phase_drift * drift(ages, VIBRATO.drift_hertz, random)
+    cycles += random.random()
+    growth = np.clip(ages / log_uniform(*VIBRATO.growth_seconds, random), 0, 1)
+    depth = 1 + VIBRATO.depth_drift * drift(ages, VIBRATO.drift_hertz, random)
+    return np.asarray(np.sin(2 * np.pi * cycles) * growth * depth)
 
 
 def ramp(seconds: Floats, width: float) -> Floats:
-    """Rises smoothly from 0 to 1 within `width`, centred on 0."""
+    """Return a curve that rises smoothly from 0 to 1 within `width` seconds, centred on 0."""
     return np.asarray(0.5 + 0.5 * np.sin(np.pi * np.clip(seconds / width, -0.5, 0.5)))

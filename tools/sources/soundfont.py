@@ -1,12 +1,13 @@
 """Training notes rendered from a General MIDI sound font, by FluidSynth."""
 
 import shutil
-import struct
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
+from itertools import cycle
 from pathlib import Path
 
+import mido
 import soundfile
 
 from houghchip import store
@@ -16,48 +17,79 @@ from houghchip.model.errors import InputError, ToolError
 
 FONT = Path("/usr/share/sounds/sf2/FluidR3_GM.sf2")
 RATE = 44100
-SLOT_SECONDS = 2  # a note is held for the first half of its slot, then cut off
-VELOCITIES = (60, 110)  # in turn
+
+NOTE_SECONDS = 1  # what is kept of each note
+HELD_SECONDS = 1.1  # a note is cut off after this time, so that the cut is not in what is kept
+SLOT_SECONDS = 2  # from one note's start to the next one's
+VELOCITIES = (60, 110)  # in turn, because many fonts have a soft and a loud recording
+PEAK = 0.9  # of each written note, a little under full scale
+
+TICKS_A_SECOND = 20
+BEATS_A_SECOND = 2  # the tempo of a MIDI file that sets none
+ALL_SOUND_OFF = 120  # the MIDI controller that stops a note with no release
+
+FLUIDSYNTH_OPTIONS = [
+    "--no-midi-in",
+    "--no-shell",
+    "--quiet",
+    "--reverb=0",
+    "--chorus=0",
+    "--gain=0.5",
+    f"--sample-rate={RATE}",
+    "--audio-file-format=float",
+    "-osynth.dynamic-sample-loading=1",  # reads only the instruments that are played
+]
 
 #: A General MIDI program, counted from 0, and the keys to play.
 Part = tuple[int, range]
 
 
 def play(font: Path, score: Path) -> Signal:
-    """A MIDI file as dry sound at RATE."""
+    """Return a MIDI file as dry sound at RATE. This leaves a WAV file beside the score."""
     if not shutil.which("fluidsynth"):
         raise ToolError("rendering needs fluidsynth: apt install fluidsynth")
     if not font.is_file():
         raise InputError(f"{font}: no such sound font (apt install fluid-soundfont-gm)")
     audio = score.with_suffix(".wav")
-    options = ["-niq", "-R0", "-C0", "-g0.5", f"-r{RATE}", "-Ofloat", "-F", str(audio)]
-    options += ["-o", "synth.dynamic-sample-loading=1"]
+    options = [*FLUIDSYNTH_OPTIONS, f"--fast-render={audio}"]
     subprocess.run(["fluidsynth", *options, font.absolute(), score], check=True)
-    return soundfile.read(audio)[0].mean(axis=1)
+    stereo, _ = soundfile.read(audio)
+    mono: Signal = stereo.mean(axis=1)
+    return mono
 
 
 def render(font: Path, parts: Mapping[str, Part], source: str, folder: Path) -> Iterator[Clip]:
-    """Writes dry notes under `folder`, a label a part."""
+    """Write each note of each part to `folder/source/label/key.flac`, and yield its clip.
+
+    The keys of `parts` are the labels.
+    """
     for label, (program, keys) in parts.items():
         with tempfile.TemporaryDirectory() as scratch:
-            (score := Path(scratch, "score.mid")).write_bytes(_score(program, keys))
+            score = Path(scratch, "score.mid")
+            _score(program, keys).save(score)
             signal = play(font, score)
         for slot, key in enumerate(keys):
-            name = f"{source}/{label}/{key:03}.flac"
-            note = signal[slot * SLOT_SECONDS * RATE :][:RATE]
-            if not note.any():  # a key outside the instrument's range
+            start = slot * SLOT_SECONDS * RATE
+            note = signal[start : start + NOTE_SECONDS * RATE]
+            if not note.any():  # the key is outside the instrument's range
                 continue
+            name = f"{source}/{label}/{key:03}.flac"
             with store.atomic_path(folder / name) as partial:
-                soundfile.write(partial, 0.9 * note / abs(note).max(), RATE)
+                soundfile.write(partial, PEAK * note / abs(note).max(), RATE)
             yield Clip(folder / name, label, name, midi_to_hz(key), source=source)
 
 
-def _score(program: int, keys: range) -> bytes:
-    """A MIDI file with 20 ticks a second: 10 a beat, at the default 120 beats a minute."""
-    half_slot, all_sound_off = SLOT_SECONDS * 10, (0xB0, 120, 0)
-    track = [0, 0xC0, program]
-    for slot, key in enumerate(keys):
-        velocity = VELOCITIES[slot % len(VELOCITIES)]
-        track += [half_slot - 2 if slot else 0, 0x90, key, velocity, half_slot + 2, *all_sound_off]
-    track += [half_slot, 0xFF, 0x2F, 0]
-    return struct.pack(">4sIHHH4sI", b"MThd", 6, 0, 1, 10, b"MTrk", len(track)) + bytes(track)
+def _score(program: int, keys: range) -> mido.MidiFile:
+    """Return a score with each key in a slot of its own."""
+    held_ticks = round(HELD_SECONDS * TICKS_A_SECOND)
+    silent_ticks = SLOT_SECONDS * TICKS_A_SECOND - held_ticks
+    score = mido.MidiFile(type=0, ticks_per_beat=TICKS_A_SECOND // BEATS_A_SECOND)
+    track = score.add_track()
+    track.append(mido.Message("program_change", program=program))
+    wait = 0  # a message's time counts from the message before
+    for key, velocity in zip(keys, cycle(VELOCITIES)):
+        track.append(mido.Message("note_on", note=key, velocity=velocity, time=wait))
+        track.append(mido.Message("control_change", control=ALL_SOUND_OFF, time=held_ticks))
+        wait = silent_ticks
+    track.append(mido.MetaMessage("end_of_track", time=wait))
+    return score
