@@ -11,6 +11,13 @@ from amaranth.lib import wiring
 from houghchip import store
 from houghchip.model.errors import ToolError
 
+AS_WRITTEN = "proc -nomux -norom; memory_collect; opt_clean -purge"
+#: pmux2shiftx turns a table from a comparison for each row into one constant that is indexed.
+COMPACT = """
+proc -norom; memory_collect; opt_merge; opt_clean; opt_dff
+pmux2shiftx; opt_muxtree; opt_expr; opt_merge; opt_clean -purge
+"""
+
 
 def to_rtlil(design: wiring.Component, name: str = "top") -> str:
     """Return `design` in yosys's own text format, with no paths of source files in it."""
@@ -35,7 +42,7 @@ def to_cxx(netlist: str, *, debug: bool = False) -> str:
     return _yosys(netlist, *steps, f"write_cxxrtl -noproc -g{4 if debug else 0}")
 
 
-def to_verilog(design: wiring.Component, name: str) -> str:
+def to_verilog(design: wiring.Component, name: str, *, compact: bool = False) -> str:
     """Convert a component to Verilog-2005.
 
     Parameters
@@ -44,6 +51,9 @@ def to_verilog(design: wiring.Component, name: str) -> str:
         The hardware. Wrap a core in `houghchip.hw.cores.Flat` to give each field its own port.
     name : str
         The name of the top module. Every other module's name starts with it too.
+    compact : bool
+        Whether yosys merges equal logic, and moves each register's enable and reset into its
+        clocked block, where other tools look for them. Otherwise the text follows the source.
 
     Returns
     -------
@@ -55,13 +65,8 @@ def to_verilog(design: wiring.Component, name: str) -> str:
     ToolError
         If yosys fails.
     """
-    text = _yosys(
-        _memories_as_modules(to_rtlil(design, name)),
-        "proc -nomux -norom",
-        "memory_collect",
-        "opt_clean -purge",
-        "write_verilog",
-    )
+    steps = COMPACT if compact else AS_WRITTEN
+    text = _yosys(_memories_as_modules(to_rtlil(design, name)), steps, "write_verilog")
     # This one saves a block RAM from the logic that would settle a read during a write.
     text = re.sub(r"(?m)^ *\(\* (?!no_rw_check ).*\*\)\n", "", text)
     text = text.replace("(* no_rw_check = 32'd1 *)", "(* no_rw_check *)")

@@ -2,7 +2,6 @@
 """A project for the Tiny Tapeout shuttle: a small array, its data sheet and its test."""
 
 import json
-import re
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -16,7 +15,7 @@ from houghchip import store
 from houghchip.hw.convert import to_verilog
 from houghchip.hw.cores import ParallelCore, vectors
 from houghchip.hw.flow.exports import ArrayExport, words
-from houghchip.hw.flow.tidy import tidy
+from houghchip.hw.flow.tidy import tidy, without_initial_values
 from houghchip.hw.flow.verilog import render, top_name
 from houghchip.hw.signals import named
 from houghchip.model.config import ChipConfig
@@ -159,7 +158,7 @@ def write(
         wrapped = [[phase % 2**PHASE_BITS, *rest] for phase, *rest in fields]
         return {"samples": samples.tolist(), "words": wrapped}
 
-    modules = tidy(to_verilog(ShuttleArray(config), top))
+    modules = tidy(to_verilog(ShuttleArray(config), top, compact=True))
     given = {
         "top": top,
         "prefix": prefix,
@@ -172,7 +171,7 @@ def write(
         "cases": ",\n".join(json.dumps(case(samples)) for samples in streams),
         "example": case(one_edge),
         # A chip has no initial values, so its simulation must start without them too.
-        "modules": re.sub(r"  initial (?!wake )\w+ = .*\n", "", modules),
+        "modules": without_initial_values(modules),
     }
     with store.all_or_nothing():
         for name in names:

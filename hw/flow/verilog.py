@@ -127,7 +127,7 @@ def _context(export: Export, top: str) -> dict[str, Any]:
 
 def _core(given: dict[str, Any]) -> str:
     top, export = given["top"], given["export"]
-    modules = tidy(to_verilog(given["hardware"], top))
+    modules = tidy(to_verilog(given["hardware"], top, compact=True))
     if export.has_rom:
         modules = _with_rom_in_a_file(modules, top, given["files"]["image"], len(export.image))
     return render(f"{export.name}.v.j2", given) + "\n" + modules

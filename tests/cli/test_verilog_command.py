@@ -185,24 +185,28 @@ def test_options_that_cannot_work(cli, save, monkeypatch, tmp_path, small_model,
 
 
 @pytest.mark.parametrize(
-    "options",
+    ("options", "most_lines"),
     [
-        "--bus axi",
-        "--loadable --bus axi",
-        "--pattern 0.1,0.7 --threshold 2 --max-gain 16",
-        "--core folded",
-        "--centre-hz 10000 --classes 2 --threshold 1",
-        "--core folded --centre-hz 10000 --classes 2 --threshold 1 --bus axi",
-        "--model instruments",
-        "--model instruments --bus axi --lanes 5",
+        ("--bus axi", 12_000),
+        ("--loadable --bus axi", 2000),
+        ("--pattern 0.1,0.7 --threshold 2 --max-gain 16", 2000),
+        ("--core folded", 1000),
+        ("--centre-hz 10000 --classes 2 --threshold 1", 1000),
+        ("--core folded --centre-hz 10000 --classes 2 --threshold 1 --bus axi", 1500),
+        ("--model instruments", 5000),
+        ("--model instruments --bus axi --lanes 5", 6000),
     ],
 )
-def test_verilator_has_no_warning_and_each_memory_is_a_module(cli, tmp_path, options):
+def test_it_is_short_passes_the_lint_and_has_a_module_for_each_memory(
+    cli, tmp_path, options, most_lines
+):
     written = cli("verilog", "-o", tmp_path, *options.split()).stdout.splitlines()
     core, bench = map(Path, written[:2])
     assert lint(core) == lint("--timing", core, bench) == (0, "")
     text = core.read_text()
-    assert re.findall(r"lint_off (\w+)", text) == ["DECLFILENAME"]
+    assert text.count("\n") < most_lines
+    waived = {"DECLFILENAME", "WIDTH", "UNUSED", "VARHIDDEN", "CASEOVERLAP"}
+    assert set(re.findall(r"lint_off (\w+)", text)) == waived
     assert all("\n`timescale 1ns / 1ps\n" in file.read_text() for file in (core, bench))
 
     modules = re.findall(r"(?ms)^module \w+\((.*?)\);(.*?)^endmodule", text)
@@ -214,10 +218,12 @@ def test_verilator_has_no_warning_and_each_memory_is_a_module(cli, tmp_path, opt
         assert len(re.findall(r"words\[\d+\] = ", body)) < 2000, "a line for each byte of a model"
 
 
-def test_the_lint_still_finds_a_signal_that_nothing_reads(cli, tmp_path):
-    text = cli("verilog", "--core", "folded", *SMALL).stdout
-    (core := tmp_path / "a.v").write_text(text.replace("endmodule", "wire a = 0;\nendmodule", 1))
-    assert "Signal is not used: 'a'" in lint(core)[1]
+def test_the_waivers_end_with_the_core_and_leave_other_faults_in_sight(cli, tmp_path):
+    text, core = cli("verilog", "--core", "folded", *SMALL).stdout, tmp_path / "mine.v"
+    core.write_text(f"{text}module mine;\n  wire a = 0;\nendmodule\n")
+    assert "Signal is not used: 'a'" in lint("--top-module", "mine", core)[1]
+    core.write_text(text.replace("endmodule", "wire a;\nwire b = a;\nendmodule", 1))
+    assert "Signal is not driven: 'a'" in lint(core)[1]
 
 
 @pytest.mark.fpga

@@ -1,4 +1,4 @@
-"""Tidied Verilog is proved equal to what yosys wrote."""
+"""An export's compact and tidied Verilog is proved equal to the text that follows the source."""
 
 import pytest
 
@@ -17,11 +17,14 @@ pytestmark = pytest.mark.fpga
 
 def prove_equal(folder, before, after):
     """Each register's next value, each RAM's inputs and each output, from any state."""
-    (folder / "gold.v").write_text(tidy._without_zeroed_rams(tidy._plain_names(before)))
+    (folder / "gold.v").write_text(tidy.tidy(before))
     (folder / "gate.v").write_text(after)
     script = [
-        f"read_verilog {side}.v; hierarchy -top top; proc -norom; flatten; memory_collect; "
-        f"memory_map r:WR_PORTS=0; expose -evert t:$mem_v2; setundef -zero; opt_clean; "
+        f"read_verilog {side}.v; hierarchy -top top; proc -norom; "
+        "rename -hide w:_*_; "  # yosys numbers its own wires, and differently on each side
+        "flatten; opt_clean; memory_dff; memory_collect; "
+        "memory_map r:WR_PORTS=0; expose -evert t:$mem_v2; setundef -zero; "
+        "opt; dffunmap; "  # on both sides, a register that never changes becomes its constant
         f"rename top {side}; design -stash {side}"
         for side in ("gold", "gate")
     ]
@@ -33,17 +36,20 @@ def prove_equal(folder, before, after):
     toolchain.run("yosys", "-q", "-p", "; ".join(script), cwd=folder)
 
 
+def both(make_design):
+    exported = tidy.tidy(to_verilog(make_design(), "top", compact=True))
+    return to_verilog(make_design(), "top"), exported
+
+
 def test_the_recogniser(tmp_path):
-    before = to_verilog(
-        AxiRecogniser(RecogniserCore(FRONT_END, capacity=Capacity(700, 256))), "top"
-    )
-    prove_equal(tmp_path, before, tidy.tidy(before))
+    room = Capacity(700, 256)
+    prove_equal(tmp_path, *both(lambda: AxiRecogniser(RecogniserCore(FRONT_END, capacity=room))))
 
 
 @pytest.mark.parametrize("core", ["parallel", "folded"])
 def test_an_array_and_that_the_proof_can_fail(tmp_path, core):
-    before = to_verilog(AxiArray(CORES[core](hc.ChipConfig(2205, classes=5, threshold=2))), "top")
-    prove_equal(tmp_path, before, after := tidy.tidy(before))
+    before, after = both(lambda: AxiArray(CORES[core](hc.ChipConfig(2205, classes=5, threshold=2))))
+    prove_equal(tmp_path, before, after)
     with pytest.raises(ToolError, match="unproven"):
         prove_equal(tmp_path, before, after.replace("has_address & has", "has_address | has"))
     with pytest.raises(ToolError, match="SCCs but expected 0"):

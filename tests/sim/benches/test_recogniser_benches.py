@@ -26,7 +26,7 @@ CAPACITY = Capacity(700, 256)
 def recogniser():
     core = RecogniserCore(BENCH_FRONT_END, capacity=CAPACITY)
     given = {"clocks_per_sample": core.clocks_per_sample, "latency": core.latency}
-    return tidy(to_verilog(Flat(core), "top")), given | {"capacity": CAPACITY}
+    return tidy(to_verilog(Flat(core), "top", compact=True)), given | {"capacity": CAPACITY}
 
 
 @pytest.fixture
