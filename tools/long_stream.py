@@ -16,29 +16,40 @@ from houghchip.sim.rtl.backend import RtlBackend
 
 
 def end_to_end(folders: Sequence[Path], rate: int, samples: int) -> Iterator[Samples]:
-    """Yield so many samples: a recording of each folder in turn, each at its recorded level."""
-    dice, listed = random.Random(0), [list(audio_files(folder)) for folder in folders]
-    if not all(listed):
-        raise click.UsageError(f"there are no recordings in {folders[listed.index([])]}")
-    for files in cycle(listed):
-        for chunk in Recording(dice.choice(files)).chunks(rate, raw=True):
-            yield chunk[:samples]
-            if (samples := samples - len(chunk)) <= 0:
+    """Yield so many samples: a random recording of each folder in turn, at its recorded level."""
+    listings = []
+    for folder in folders:
+        files = list(audio_files(folder))
+        if not files:
+            raise click.UsageError(f"there are no recordings in {folder}")
+        listings.append(files)
+
+    generator = random.Random(0)
+    remaining = samples
+    for files in cycle(listings):
+        for chunk in Recording(generator.choice(files)).chunks(rate, raw=True):
+            yield chunk[:remaining]
+            remaining -= len(chunk)
+            if remaining <= 0:
                 return
 
 
 @click.command()
 @click.argument("model")
 @click.argument("folders", nargs=-1, required=True, type=click.Path(exists=True, path_type=Path))
-@click.option("--minutes", default=10.0)
+@click.option("--minutes", default=10.0, help="The length of the stream.")
 def command(model: str, folders: tuple[Path, ...], minutes: float) -> None:
-    """Play recordings from FOLDERS to MODEL with no reset. Exits 1 unless equal, with spans."""
+    """Play recordings from FOLDERS to MODEL with no reset.
+
+    Exits with 1 if the RTL differs from the golden model, or if there was no span to compare.
+    """
     recogniser = load_model(model).recogniser
     rate = recogniser.sample_rate
     samples = round(60 * minutes * rate)
     result = compare_stream(recogniser, lambda: end_to_end(folders, rate, samples), RtlBackend())
     click.echo(f"{minutes:g} minutes: {result}")
-    raise SystemExit(not (result.equal and result.counts["span"]))
+    if not result.equal or result.counts["span"] == 0:
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

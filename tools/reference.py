@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import click
-from docstring_parser import Docstring, DocstringMeta, DocstringStyle, parse
+from docstring_parser import Docstring, DocstringMeta, DocstringParam, DocstringStyle, parse
 
 from houghchip.cli import COMMANDS, main
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
+SIGNATURE_COLUMNS = 90  # a longer signature is wrapped
 NOTICE = """\
 <!-- `make reference` writes this page from the code. Edit the code, not the page. -->
 <!-- fmt:off -->"""
@@ -24,21 +26,41 @@ NOTICE = """\
 API = {
     "Recordings": ["load", "Recording"],
     "Edges and back ends": [
-        *("ChipConfig", "detect_edges", "Edges", "compare", "sim.check.comparison:Comparison"),
-        *("open_backend", "model.backend:Backend"),
+        "ChipConfig",
+        "detect_edges",
+        "Edges",
+        "compare",
+        "sim.check.comparison:Comparison",
+        "open_backend",
+        "model.backend:Backend",
     ],
     "Naming sounds": [
-        *("load_model", "Model", "classify.base.verdict:Verdict"),
-        *("classify.base.spans:Detected", "segment", "classify.segment.spans:Span"),
-        *("find_events", "classify.cutting.events:Cutting"),
+        "load_model",
+        "Model",
+        "classify.base.verdict:Verdict",
+        "classify.base.spans:Detected",
+        "segment",
+        "classify.segment.spans:Span",
+        "find_events",
+        "classify.cutting.events:Cutting",
     ],
     "Melodies": ["transcribe", "Note", "write_midi"],
     "Training and scoring": [
-        *("open_dataset", "classify.data:Dataset", "classify.data:Clip", "train", "evaluate"),
-        *("classify.evaluation.scores:Evaluation", "classify.evaluation.detection:DetectionScores"),
+        "open_dataset",
+        "classify.data:Dataset",
+        "classify.data:Clip",
+        "train",
+        "evaluate",
+        "classify.evaluation.scores:Evaluation",
+        "classify.evaluation.detection:DetectionScores",
     ],
     "scikit-learn estimators": [
-        *("Features", "Net", "RDA", "LVQ", "PoissonModel", "report.lvq_picture:training_figure"),
+        "Features",
+        "Net",
+        "RDA",
+        "LVQ",
+        "PoissonModel",
+        "report.lvq_picture:training_figure",
     ],
     "Hardware": [
         "hw.recogniser.core:RecogniserCore",
@@ -46,8 +68,10 @@ API = {
         "model.pdm:decimate",
     ],
     "Errors": [
-        *("model.errors:InputError", "model.errors:ToolError"),
-        *("audio:AudioError", "audio:NothingToHear"),
+        "model.errors:InputError",
+        "model.errors:ToolError",
+        "audio:AudioError",
+        "audio:NothingToHear",
     ],
 }
 #: Users get these back and never import them, so their modules are not published.
@@ -78,55 +102,80 @@ class Entry(NamedTuple):
 
 
 def entry(place: str) -> Entry:
+    """Look up a name of API, which is either `name` or `module:name`."""
     module, _, name = place.rpartition(":")
-    return Entry(name, module, pkgutil.resolve_name(f"houghchip{module and '.'}{module}:{name}"))
+    full_module = f"houghchip.{module}" if module else "houghchip"
+    return Entry(name, module, pkgutil.resolve_name(f"{full_module}:{name}"))
 
 
 def members(owner: Entry) -> list[Entry]:
-    """Return the public methods and properties of a class, without those of other libraries."""
-    bases = (c for c in getattr(owner.value, "__mro__", ()) if c.__module__.startswith("houghchip"))
-    kinds = property, cached_property, classmethod
-    names = (
-        name
-        for base in bases
-        for name, value in vars(base).items()
-        if name[0] != "_" and (inspect.isfunction(value) or isinstance(value, kinds))
-    )
+    """Return the public methods and properties of a class, and none for a function."""
+    if not inspect.isclass(owner.value):
+        return []
+    names = MEMBERS.get(owner.name, _member_names(owner.value))
     return [
-        Entry(f"{owner.name}.{name}", owner.module, getattr(owner.value, name))
-        for name in MEMBERS.get(owner.name, dict.fromkeys(names))
+        Entry(f"{owner.name}.{name}", owner.module, getattr(owner.value, name)) for name in names
     ]
 
 
+def _member_names(cls: type) -> list[str]:
+    """Return the names of a class's public members, without those of other libraries' bases."""
+    names = []
+    for base in cls.__mro__:
+        if not base.__module__.startswith("houghchip"):
+            continue
+        for name, value in vars(base).items():
+            is_member = isinstance(value, FunctionType | classmethod | property | cached_property)
+            if is_member and not name.startswith("_") and name not in names:
+                names.append(name)
+    return names
+
+
 def parameters(value: Any) -> list[inspect.Parameter]:
-    if not callable(value) or (inspect.isclass(value) and issubclass(value, Exception)):
+    """Return what a caller passes to a function or class. A property or an error has nothing."""
+    is_error = inspect.isclass(value) and issubclass(value, Exception)
+    if is_error or not callable(value):
         return []
-    return [p for p in inspect.signature(value).parameters.values() if p.name != "self"]
+    found = inspect.signature(value).parameters.values()
+    return [parameter for parameter in found if parameter.name != "self"]
 
 
 def docstring(value: Any) -> Docstring:
     text = value.__doc__ or ""
-    made_up = inspect.isclass(value) and text.startswith(f"{value.__name__}(")  # by dataclass
-    return parse("" if made_up else text, DocstringStyle.NUMPYDOC)
+    if inspect.isclass(value) and text.startswith(f"{value.__name__}("):
+        text = ""  # a dataclass with no docstring has its signature there
+    return parse(text, DocstringStyle.NUMPYDOC)
+
+
+def _kind(item: DocstringMeta) -> str:
+    """Return the section that an item of a docstring is in, such as `param` or `returns`."""
+    return item.args[0]
+
+
+def _names_of(item: DocstringParam) -> list[str]:
+    """Return the names of a parameter or attribute, of which `low, high : int` has two."""
+    return [name.strip() for name in item.arg_name.split(",")]
 
 
 def described_names(value: Any) -> set[str]:
     """Return the names under Parameters and Attributes."""
-    lists = (item.arg_name.split(",") for item in docstring(value).params)
-    return {name.strip(" *") for names in lists for name in names}
+    return {name.lstrip("*") for item in docstring(value).params for name in _names_of(item)}
 
 
 def faults(public: Entry) -> list[str]:
     """Return what a docstring lacks. A parameter needs an entry, or its `name` in the text."""
-    doc, given = docstring(public.value), parameters(public.value)
+    doc = docstring(public.value)
     if not doc.description:
         return [f"{public.name} has no docstring"]
-    known = described_names(public.value) | set(re.findall(r"`(\w+)`", doc.description))
-    names = [p.name for p in given if p.kind is not p.VAR_KEYWORD]
-    found = [f"{public.name} does not describe {name}" for name in names if name not in known]
-    if len(names) == len(given):
-        listed = (x.arg_name.split(", ") for x in doc.params if x.args[0] == "param")
-        gone = {name for item in listed for name in item} - set(names)
+    given = parameters(public.value)
+    names = [parameter.name for parameter in given if parameter.kind != parameter.VAR_KEYWORD]
+    described = described_names(public.value) | set(re.findall(r"`(\w+)`", doc.description))
+    found = [f"{public.name} does not describe {name}" for name in names if name not in described]
+
+    takes_any_keyword = len(names) < len(given)
+    if not takes_any_keyword:
+        items = [item for item in doc.params if _kind(item) == "param"]
+        gone = {name for item in items for name in _names_of(item)} - set(names)
         found += [f"{public.name} has no parameter {name}" for name in sorted(gone)]
     return found
 
@@ -134,16 +183,16 @@ def faults(public: Entry) -> list[str]:
 def api_page() -> str:
     sections = {title: list(map(entry, places)) for title, places in API.items()}
     contents = [
-        (_link(title), ", ".join(_link(_title(public), code=True) for public in entries))
+        (_link(title), ", ".join(_link(f"`{_title(public)}`") for public in entries))
         for title, entries in sections.items()
     ]
     blocks = ["# API reference", NOTICE, API_INTRODUCTION, _table(["Section", "Names"], contents)]
     for title, entries in sections.items():
         blocks.append(f"## {title}")
         for public in entries:
-            blocks += [f"### `{_title(public)}`", *_describe(public, imported=True)]
+            blocks += [f"### `{_title(public)}`", *_describe(public, _usage(public))]
             for member in members(public):
-                blocks += [f"#### `{member.name}`", *_describe(member)]
+                blocks += [f"#### `{member.name}`", *_describe(member, _member_usage(member))]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -151,108 +200,169 @@ def _title(public: Entry) -> str:
     return public.name if public.module else f"hc.{public.name}"
 
 
-def _describe(public: Entry, imported: bool = False) -> Iterator[str]:
-    doc = docstring(public.value)
+def _usage(public: Entry) -> list[str]:
+    """Return the code that imports and calls a function or class, as far as a user does either."""
+    if public.name in RESULTS:
+        return []
     code = []
-    if imported and public.module and public.name not in RESULTS:
+    if public.module:
         code.append(f"from houghchip.{public.module} import {public.name}")
-    # A class that lists only its attributes is a result, which no caller builds.
-    is_result = {item.args[0] for item in doc.params} == {"attribute"}
-    is_result |= public.name in RESULTS
-    if callable(public.value) and not is_result and (parameters(public.value) or not imported):
-        code.append(_signature(_title(public) if imported else public.name.split(".")[1], public))
-    if code:
-        yield "```py\n" + "\n".join(code) + "\n```"
-    yield doc.description.strip() if doc.description else ""
-    for kind, items in groupby(doc.meta, lambda item: item.args[0]):
+    # A class that lists only its attributes is a result too, which no caller builds.
+    is_result = {_kind(item) for item in docstring(public.value).params} == {"attribute"}
+    if parameters(public.value) and not is_result:
+        code.append(_signature(_title(public), public.value))
+    return code
+
+
+def _member_usage(member: Entry) -> list[str]:
+    """Return the call of a method, and nothing for a property."""
+    if not callable(member.value):
+        return []
+    _, name = member.name.split(".")
+    return [_signature(name, member.value)]
+
+
+def _describe(public: Entry, usage: list[str]) -> Iterator[str]:
+    """Yield the blocks of Markdown that follow a heading."""
+    doc = docstring(public.value)
+    if usage:
+        yield _code_block("py", usage)
+    yield (doc.description or "").strip()
+    for kind, items in groupby(doc.meta, _kind):
         yield _section(kind, list(items))
 
 
-def _signature(name: str, public: Entry) -> str:
-    def plain(parameter: inspect.Parameter) -> inspect.Parameter:
-        # A factory or a whole design is too long to print, and a function's repr is an address.
-        is_long = re.match(r"<(?!class)|\w+\(.{20}", repr(parameter.default))
-        default = _Text("...") if is_long else parameter.default
-        return parameter.replace(annotation=parameter.empty, default=default)
-
-    parts = str(inspect.Signature(list(map(plain, parameters(public.value))))).replace("'", '"')
-    lines = [name]
-    for part in re.split(r"(?<=, )(?=[*a-zA-Z])", parts):
-        if len(lines[-1] + part) > 90:
-            lines[-1:] = lines[-1].rstrip(), " " * (len(name) + 1)
-        lines[-1] += part
-    return "\n".join(lines)
+def _signature(name: str, value: Any) -> str:
+    """Return a call with its defaults and without types, wrapped between parameters."""
+    signature = inspect.Signature([_plain(parameter) for parameter in parameters(value)])
+    text = str(signature).replace("'", '"')
+    lines = []
+    line = name
+    for part in re.split(r"(?<=, )(?=[*a-zA-Z])", text):  # after a comma, and before a name
+        if len(line + part) > SIGNATURE_COLUMNS:
+            lines.append(line.rstrip())
+            line = " " * len(f"{name}(")
+        line += part
+    return "\n".join([*lines, line])
 
 
-class _Text(str):
-    __repr__ = str.__str__
+def _plain(parameter: inspect.Parameter) -> inspect.Parameter:
+    """Return the parameter without its type, and with `...` for a default that would not read."""
+    default = repr(parameter.default)
+    is_placeholder = re.match(r"<(?!class)", default)  # such as <factory> or <function f at 0x…>
+    is_long_call = re.match(r"\w+\(.{20}", default)  # such as a whole design
+    if is_placeholder or is_long_call:
+        parameter = parameter.replace(default=_Omitted())
+    return parameter.replace(annotation=parameter.empty)
+
+
+class _Omitted:
+    def __repr__(self) -> str:
+        return "..."
 
 
 def _section(kind: str, items: list[Any]) -> str:
+    """Return the items of one section of a docstring as Markdown."""
     if kind in ("param", "attribute"):
-        rows = [
-            (", ".join(f"`{n}`" for n in x.arg_name.split(", ")), x.type_name or "", x.description)
-            for x in items
-        ]
-        return _table(["Parameter" if kind == "param" else "Attribute", "Type", "Meaning"], rows)
+        heading = "Parameter" if kind == "param" else "Attribute"
+        rows = [(_code_list(_names_of(item)), item.type_name, item.description) for item in items]
+        return _table([heading, "Type", "Meaning"], rows)
     if kind == "examples":
-        lines = (part for x in items for part in (x.snippet, x.description) if part)
-        return "```pycon\n" + "\n".join(lines) + "\n```"
+        parts = [part for item in items for part in (item.snippet, item.description) if part]
+        return _code_block("pycon", parts)
     return "\n\n".join(f"**{kind.capitalize()}** {_outcome(item)}" for item in items)
 
 
 def _outcome(item: DocstringMeta) -> str:
-    kind = getattr(item, "type_name", None)
-    return ": ".join(filter(None, [kind and f"`{kind}`", item.description]))
+    """Return what is returned or raised: its type, its description, or both."""
+    parts = []
+    type_name = getattr(item, "type_name", None)
+    if type_name:
+        parts.append(f"`{type_name}`")
+    if item.description:
+        parts.append(item.description)
+    return ": ".join(parts)
 
 
 def commands_page() -> str:
     contents = [
-        (_link(name, code=True), text) for part in COMMANDS.values() for name, text in part.items()
+        (_link(f"`{name}`"), summary)
+        for section in COMMANDS.values()
+        for name, summary in section.items()
     ]
     blocks = ["# Command reference", NOTICE, COMMANDS_INTRODUCTION]
     blocks.append(_table(["Command", "What it does"], contents))
-    root = click.Context(main, info_name="houghchip")
     for title, names in COMMANDS.items():
         blocks.append(f"## {title}")
         for name in names:
-            command = main.get_command(root, name)
-            assert command
-            context = command.context_class(command, root, name, **command.context_settings)
-            usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
-            options = (part for part in command.params if isinstance(part, click.Option))
-            records = filter(None, (option.get_help_record(context) for option in options))
-            blocks += [f"### `{name}`", f"```text\n{usage}\n```"]
-            blocks.append(inspect.cleandoc(command.help or ""))
-            blocks.append(_table(["Option", "Meaning", "Default"], map(_option, records)))
+            blocks += _describe_command(name)
     return "\n\n".join(blocks) + "\n"
 
 
-def _option(record: tuple[str, str]) -> tuple[str, str, str]:
-    """Split a line of click's help, which ends in notes such as `[default: 4; x>=1]`."""
-    usage, text = record
-    notes = [part for found in re.findall(r"\[(.*?)\]", text) for part in found.split("; ")]
-    limits = [note for note in notes if note.startswith("x>=")]
-    default = "; ".join(note.removeprefix("default: ") for note in notes if note not in limits)
+def _describe_command(name: str) -> Iterator[str]:
+    root = click.Context(main, info_name="houghchip")
+    command = main.get_command(root, name)
+    assert command
+    context = command.context_class(command, root, name, **command.context_settings)
+    usage = " ".join([context.command_path, *command.collect_usage_pieces(context)])
+    options = [part for part in command.params if isinstance(part, click.Option)]
+    records = [option.get_help_record(context) for option in options]  # None for a hidden one
+
+    yield f"### `{name}`"
+    yield _code_block("text", [usage])
+    yield inspect.cleandoc(command.help or "")
+    rows = [_option_row(*record) for record in records if record]
+    yield _table(["Option", "Meaning", "Default"], rows)
+
+
+def _option_row(usage: str, text: str) -> tuple[str, str, str]:
+    """Return an option, its meaning and its default, from the two columns of click's help.
+
+    `usage` may end in choices such as `[a|b]`, and `text` in notes such as `[default: 4; x>=1]`.
+    """
     meaning = re.sub(r"\[.*?\]", "", text)
-    if choices := re.search(r" \[(.*)\]", usage):
+    choices = re.search(r" \[(.*)\]", usage)
+    if choices:
         usage = usage.replace(choices[0], " NAME")
-        meaning += f" One of {', '.join(f'`{name}`' for name in choices[1].split('|'))}."
-    meaning += "".join(f" At least {limit.removeprefix('x>=')}." for limit in limits)
-    return f"`{usage.removesuffix(' RANGE')}`", meaning, default
+        meaning += f" One of {_code_list(choices[1].split('|'))}."
+
+    defaults = []
+    for notes in re.findall(r"\[(.*?)\]", text):
+        for note in notes.split("; "):
+            if note.startswith("x>="):
+                meaning += f" At least {note.removeprefix('x>=')}."
+            else:
+                defaults.append(note.removeprefix("default: "))
+    return f"`{usage.removesuffix(' RANGE')}`", meaning, "; ".join(defaults)
 
 
-def _link(heading: str, code: bool = False) -> str:
-    anchor = heading.lower().replace(".", "").replace(" ", "-")
-    return f"[`{heading}`](#{anchor})" if code else f"[{heading}](#{anchor})"
+def _code_list(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _code_block(language: str, lines: list[str]) -> str:
+    return "\n".join([f"```{language}", *lines, "```"])
+
+
+def _link(heading: str) -> str:
+    """Return a link to a heading of the same page."""
+    anchor = heading.strip("`").lower().replace(".", "").replace(" ", "-")
+    return f"[{heading}](#{anchor})"
 
 
 def _table(header: list[str], rows: Iterable[Iterable[str | None]]) -> str:
-    def cell(text: str | None) -> str:
-        return " ".join((text or "").replace("\n- ", "<br>• ").split()).replace("|", r"\|")
+    rule = "|---" * len(header) + "|"
+    return "\n".join([_row(header), rule, *map(_row, rows)])
 
-    lines = ["| " + " | ".join(map(cell, row)) + " |" for row in (header, *rows)]
-    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+def _row(cells: Iterable[str | None]) -> str:
+    return "| " + " | ".join(_cell(text or "") for text in cells) + " |"
+
+
+def _cell(text: str) -> str:
+    """Return the text on one line, as a cell of a table must be. A list keeps its line breaks."""
+    words = text.replace("\n- ", "<br>• ").split()
+    return " ".join(words).replace("|", r"\|")
 
 
 PAGES = {"api.md": api_page, "commands.md": commands_page}
