@@ -11,17 +11,25 @@ import numpy as np
 from houghchip.classify.classifiers import Classifier, Labels
 from houghchip.classify.classifiers.predictor import Predictor
 from houghchip.classify.features import Settings
-from houghchip.model.edges import Floats
+from houghchip.model.edges import Floats, Integers
 from houghchip.model.errors import InputError
 
-MOST_LAYERS, MOST_UNITS = 8, 4096
-BATCH, RATE = 128, 0.004
+MOST_LAYERS = 8
+MOST_UNITS = 4096
+#: The rows of one step.
+BATCH = 128
+FIRST_LEARNING_RATE = 0.004
 #: The number of steps at one learning rate. Between rounds, weights decay and Adam starts afresh.
 ROUND = 50
 #: The share of each target that goes to all classes alike.
 SMOOTHING = 0.1
-#: Unless `steps` is set, a small data set gets 100 epochs, within these numbers of steps.
-EPOCHS, FEWEST_STEPS, MOST_STEPS = 100, 200, 2000
+#: Unless `steps` is set, a data set gets so many epochs, within the numbers of steps below.
+EPOCHS = 100
+FEWEST_STEPS = 200
+MOST_STEPS = 2000
+#: Drawing dropout masks is slow. So they are drawn once, with so many rows more than a round
+#: needs, and each round starts at another row.
+SPARE_MASKS = 8 * BATCH
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +50,8 @@ class Network(Predictor):
 def hidden_widths(settings: Settings) -> list[int]:
     """The setting `layers` as numbers: `256-64` is two hidden layers."""
     widths = str(settings["layers"]).split("-")
-    valid = (re.fullmatch("[0-9]{1,9}", w) and 1 <= int(w) <= MOST_UNITS for w in widths)
-    if len(widths) > MOST_LAYERS or not all(valid):
+    are_valid = (re.fullmatch("[0-9]{1,9}", w) and 1 <= int(w) <= MOST_UNITS for w in widths)
+    if len(widths) > MOST_LAYERS or not all(are_valid):
         raise InputError(
             f"layers is like 128 or 256-64: at most {MOST_LAYERS} layers of 1 to {MOST_UNITS} "
             f"units, not {settings['layers']}"
@@ -58,21 +66,19 @@ def settle_steps(settings: Settings, shape: tuple[int, ...]) -> Settings:
 
 
 def fit_net(rows: Floats, labels: Labels, settings: Settings, seed: int) -> Network:
-    """Train on evenly drawn classes, with input dropout, smoothed labels, decoupled weight decay
-    and a learning rate that falls to nothing.
+    """Train on evenly drawn classes, with input dropout and smoothed labels.
 
-    MLPClassifier takes only hard labels, so this is a regressor that is given a softmax output.
-    Its gradient, the output less the target, is then that of the cross-entropy.
+    The learning rate falls to nothing, and the weights decay apart from their gradients.
+    scikit-learn's Adam can do neither, so it trains in rounds, between which both are done.
     """
-    from sklearn.neural_network import MLPRegressor
+    from sklearn.neural_network import MLPClassifier
 
     _, classes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     if len(counts) < 2:
         raise InputError("a network needs rows of more than one class")
-    dropout, decay = float(settings["dropout"]), float(settings["decay"])
     steps = int(settle_steps(settings, rows.shape)["steps"])
-    network = MLPRegressor(
-        hidden_layer_sizes=hidden_widths(settings),
+    network = MLPClassifier(
+        hidden_widths(settings),
         alpha=0,
         batch_size=BATCH,
         beta_2=0.99,
@@ -81,33 +87,56 @@ def fit_net(rows: Floats, labels: Labels, settings: Settings, seed: int) -> Netw
         shuffle=False,
         random_state=seed,
     )
-    random, inputs = np.random.default_rng(seed), rows.astype(np.float32)
-    targets = (np.eye(len(counts)) * (1 - SMOOTHING) + SMOOTHING / len(counts)).astype(np.float32)
-    evenly = 1 / (len(counts) * counts[classes])
-    # Drawing masks is slow, so each round takes a different slice of these.
-    kept = random.random(((ROUND + 8) * BATCH, rows.shape[1]), np.float32) >= dropout
-    masks = kept / np.float32(1 - dropout)
-
-    def train(count: int, rate: float) -> None:
-        drawn = random.choice(len(rows), count * BATCH, p=evenly)
-        mask = masks[random.integers(8 * BATCH) :][: len(drawn)]
+    examples = _Examples(rows, classes, float(settings["dropout"]), seed)
+    for done in range(0, steps, ROUND):
+        count = min(ROUND, steps - done)
+        rate = FIRST_LEARNING_RATE * (1 - (done + count / 2) / steps)
         network.set_params(learning_rate_init=rate)
         with _fixed_length_training():
-            network.fit(inputs[drawn] * mask, targets[classes[drawn]])
+            network.fit(*examples.draw(count * BATCH))
         for values in network.coefs_ + network.intercepts_:
-            values *= (1 - rate * decay) ** count
-
-    train(1, 1e-9)  # the first step makes the layers, and only then can the output be changed
-    network.out_activation_ = "softmax"
-    for done in range(1, steps, ROUND):
-        count = min(ROUND, steps - done)
-        train(count, RATE * (1 - (done + count / 2) / steps))
+            values *= (1 - rate * float(settings["decay"])) ** count
 
     weights = [values.astype(np.float64) for values in network.coefs_]
     biases = [values.astype(np.float64) for values in network.intercepts_]
     # Few clips show less of a class's variety than it has, so a new one lies further out.
-    biases[-1] -= float(settings["rarity"]) * np.log(counts / counts.mean())
+    favour = -float(settings["rarity"]) * np.log(counts / counts.mean())
+    if len(counts) == 2:  # the one output is the log odds of the second class
+        favour = np.diff(favour)
+    biases[-1] += favour
     return Network(tuple(weights), tuple(biases))
+
+
+class _Examples:
+    """Draws the rows of a round, with dropout, and their targets.
+
+    scikit-learn takes only hard targets. So a share of them is paired with a row of any class,
+    which on average gives the same gradient as smoothed targets.
+    """
+
+    def __init__(self, rows: Floats, classes: Integers, dropout: float, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        self._rows = rows[np.argsort(classes, kind="stable")].astype(np.float32)
+        self._counts = np.bincount(classes)
+        self._first_rows = np.cumsum(self._counts) - self._counts
+        longest_round = max(ROUND * BATCH, len(self._counts))
+        shape = longest_round + SPARE_MASKS, rows.shape[1]
+        is_kept = self._random.random(shape, np.float32) >= dropout
+        self._masks = is_kept / np.float32(1 - dropout)
+
+    def draw(self, size: int) -> tuple[Floats, Integers]:
+        """Every class is among the targets, since a warm start demands that."""
+        random = self._random
+        all_classes = np.arange(len(self._counts))
+        size = max(size, len(all_classes))
+        targets = np.resize(random.permutation(all_classes), size)
+        classes = targets.copy()
+        smoothed = round(SMOOTHING * size)
+        classes[:smoothed] = random.choice(all_classes, smoothed)
+        drawn = self._first_rows[classes] + random.integers(self._counts[classes])
+        order = random.permutation(size)
+        masks = self._masks[random.integers(SPARE_MASKS) :][:size]
+        return self._rows[drawn[order]] * masks, targets[order]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import SkipTestWarning
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -68,8 +68,8 @@ def test_an_estimator_is_the_classifier_of_the_commands(name):
 
 def test_net_takes_as_many_steps_as_are_asked_for(monkeypatch):
     rows, labels, _ = blobs(2)
-    calls, backprop = [], MLPRegressor._backprop
-    monkeypatch.setattr(MLPRegressor, "_backprop", lambda *x: calls.append(1) or backprop(*x))
+    calls, backprop = [], MLPClassifier._backprop
+    monkeypatch.setattr(MLPClassifier, "_backprop", lambda *x: calls.append(1) or backprop(*x))
     fitted("net", rows, labels, layers="4", steps=460)
     assert len(calls) == 460
     fitted("net", rows, labels, layers="4")
@@ -156,17 +156,21 @@ def test_net_learns_and_rarity_favours_the_smallest_class(count):
 
 @pytest.mark.parametrize("count", [2, 4])
 def test_nets_scores_are_the_log_odds_of_its_smoothed_labels(count):
-    """Fails if scikit-learn ever ignores the softmax output that its regressor is given."""
     rows, labels = np.eye(count), np.array(list("abcd"))[:count]
     chances = softmax(fitted("net", rows, labels, dropout=0, decay=0, steps=400).scores(rows))
     np.testing.assert_allclose(chances, 0.9 * np.eye(count) + 0.1 / count, atol=0.01)
 
 
-@pytest.mark.parametrize(("name", "trainer"), [("net", MLPRegressor), ("mlp", MLPClassifier)])
-def test_an_interrupt_never_gives_a_half_trained_network(monkeypatch, name, trainer):
+def test_net_takes_more_classes_than_a_round_has_rows():
+    rows, labels = np.eye(200), np.arange(200).astype(str)
+    assert fitted("net", rows, labels, layers="4", steps=51).scores(rows).shape == (200, 200)
+
+
+@pytest.mark.parametrize("name", ["net", "mlp"])
+def test_an_interrupt_never_gives_a_half_trained_network(monkeypatch, name):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(trainer, "_backprop", interrupt)
+    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fitted(name, *blobs(2)[:2])
