@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import click
 from docstring_parser import Docstring, DocstringMeta, DocstringParam, DocstringStyle, parse
 
-from houghchip.cli import COMMANDS, main
+from houghchip.cli import main
+from houghchip.cli.commands import COMMANDS
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 SIGNATURE_COLUMNS = 90  # a longer signature is wrapped

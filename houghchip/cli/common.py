@@ -4,7 +4,6 @@ import functools
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -87,7 +86,8 @@ def config_options(command: Command) -> Command:
     def run(**given: Any) -> Any:
         if given["pattern"] is not None:
             refuse_given(["centre_hz"], "--pattern takes the place of the sine")
-        array = {name: value for name in ARRAY_NAMES if (value := given.pop(name)) is not None}
+        values = {name: given.pop(name) for name in ARRAY_NAMES}
+        array = {name: value for name, value in values.items() if value is not None}
         return command(config=ChipConfig(**array), **given)
 
     centre = array_option("centre_hz", "Frequency of the sine whose edges are sought.")
@@ -187,8 +187,11 @@ def for_each_file(paths: Iterable[File], work: Callable[[File], object]) -> None
 
 def print_line(line: object, file_follows: object) -> None:
     """A reader that leaves, as `head` does, ends the command, unless it has a file to write."""
-    with suppress(*[BrokenPipeError] * bool(file_follows)):
+    try:
         click.echo(line)
+    except BrokenPipeError:
+        if not file_follows:
+            raise
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:

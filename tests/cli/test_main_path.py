@@ -11,7 +11,7 @@ import soundfile
 import soxr
 
 import houghchip as hc
-from houghchip.cli import COMMANDS
+from houghchip.cli.commands import COMMANDS
 
 HOUGH11 = ("--features", "hough11", "--classifier", "rda", "--jobs", 1)
 

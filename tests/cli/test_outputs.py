@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 
 import houghchip as hc
 from houghchip import store
-from houghchip.cli import COMMANDS, main
+from houghchip.cli import main
+from houghchip.cli.commands import COMMANDS
 from houghchip.cli.outputs import OutputFile
 
 HOUGH11 = "--features hough11 --jobs 1"

@@ -65,7 +65,12 @@ def _opened(_context: click.Context, _parameter: click.Parameter, path: Path) ->
 
 
 def _by_name(_context: click.Context, _option: click.Parameter, pairs: Sequence[str]) -> Settings:
-    return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if settings.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given more than once: give just one")
+    return settings
 
 
 def _feature_options(default: str) -> list[Decorator]:
