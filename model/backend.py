@@ -1,12 +1,13 @@
 """What every implementation of the chip offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
 from houghchip.model.bank import BankConfig, Note
+from houghchip.model.branches import branches
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Edges, Samples, as_samples
@@ -130,6 +131,27 @@ class Backend(ABC):
         InputError, ToolError
             As `stream` does.
         """
+
+    def recognise_each(
+        self, recognisers: Sequence[Recogniser], chunks: Iterable[Samples]
+    ) -> list[Iterator[Recognition]]:
+        """Run several recognisers on one stream.
+
+        The golden and the fast back end run each distinct front end only once.
+
+        Parameters
+        ----------
+        recognisers : sequence of Recogniser
+            They must have one sample rate. A board can run only one.
+        chunks : iterable of np.ndarray [shape=(n,), dtype=int16]
+            The samples, which are read once.
+
+        Returns
+        -------
+        list of iterator of Recognition
+            What `recognise` gives for each. Read them side by side, or memory grows.
+        """
+        return list(map(self.recognise, recognisers, branches(chunks, len(recognisers))))
 
     def holds(self, design: Design) -> bool:
         """Tell whether this back end is a board that holds a given design.

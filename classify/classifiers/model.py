@@ -101,14 +101,20 @@ class FeatureModel(Model):
         self, stream: Iterator[Block], backend: Backend, watch: Watch | None
     ) -> Iterator[Report]:
         """Keep a stream in a file, since sounds are found against the noise of all of it."""
-        log.info("This model reports when the stream ends. To report live, train --for-chip.")
+        log.info(
+            "A model of features reports when the stream ends. To report live, train --for-chip."
+        )
         rate = max(self.recipe.config.sample_rate, self.recipe.bank.sample_rate)
         with tempfile.TemporaryDirectory() as folder:
             path = f"{folder}/stream.rf64"
             with soundfile.SoundFile(path, "w", rate, channels=1) as file:
                 for chunk in live_chunks(watch_band(stream, self.recipe.highest_hz), rate):
                     file.write(chunk)
-            yield from self.reports(path, None, backend, watch)
+                    yield Report(known_at=(file.frames + 1) / rate)
+            # Models that report live finish before this one starts its long work.
+            yield Report(known_at=math.inf)
+            for report in self.reports(path, None, backend, watch):
+                yield Report(math.inf, report.span)
 
     @abstractmethod
     def _spans(

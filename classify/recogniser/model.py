@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 
@@ -216,6 +216,12 @@ class ChipModel(Model):
             snap_to_onsets=snap_to_onsets,
             calibration=parts.calibration,
         )
+
+
+def for_chip(model: Model) -> ChipModel:
+    """The same model. Raises InputError, which says how to get one, if it is not for the chip."""
+    _ = model.recogniser  # every other kind of model refuses this with its own advice
+    return cast(ChipModel, model)
 
 
 def load_chip_model(name: str | os.PathLike[str]) -> ChipModel:

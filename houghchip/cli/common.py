@@ -3,7 +3,7 @@
 import functools
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -98,19 +98,36 @@ def model_option(text: str, default: str = "instruments") -> Decorator:
     return click.option("--model", "model_name", default=default, show_default=True, help=text)
 
 
-def detection_options(command: Command) -> Command:
-    return with_options(
-        command,
-        model_option(
-            "A model file, or a shipped model such as instruments, pitch, words or sounds."
-        ),
-        click.option(
-            "--threshold",
-            type=probability,
-            metavar="P",
-            help="The confidence, between 0 and 1, that a span needs.  [default: the model's]",
-        ),
-    )
+def _each_once(
+    _context: click.Context, _option: click.Parameter, names: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+SPAN_THRESHOLD_OPTION = click.option(
+    "--threshold",
+    type=probability,
+    metavar="P",
+    help="The confidence, between 0 and 1, that a span needs.  [default: the model's]",
+)
+MODELS_OPTION = click.option(
+    "--model",
+    "model_names",
+    multiple=True,
+    default=["instruments"],
+    callback=_each_once,
+    help="A model file, or a shipped model such as instruments, pitch, words or sounds. Repeat it "
+    "to run several.  [default: instruments]",
+)
+
+
+def model_for_board(names: Sequence[str]) -> str:
+    """The name of the only model. Several are refused."""
+    if len(names) > 1:
+        raise click.UsageError(
+            "a board holds one model at a time: give one --model, or run them all on the computer"
+        )
+    return names[0]
 
 
 def backend_choice(default: str) -> list[Decorator]:
@@ -135,8 +152,10 @@ def backend_options(default: str = "fast", model_name: str = "") -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(backend: str, port: str | None, **rest: Any) -> Any:
+            name = rest.get("model_name", model_name)
+            if backend == "board" and "model_names" in rest:
+                name = model_for_board(rest["model_names"])
             with open_backend(backend, port) as opened:
-                name = rest.get("model_name", model_name)
                 if backend == "board" and name:  # for the advice in a refusal
                     board = cast("BoardBackend", opened)
                     board.model_name, board.threshold = name, rest.get("threshold")

@@ -3,7 +3,7 @@ import math
 import signal
 import sys
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -12,10 +12,19 @@ import click
 
 from houghchip.audio.decoding import Block, piped_blocks
 from houghchip.audio.live import blocks_of
+from houghchip.classify.base.model import Model
 from houghchip.classify.base.spans import Detected, Source, When, is_wanted
 from houghchip.classify.loading import load_model
+from houghchip.classify.recogniser.spans import ChipSpan
 from houghchip.classify.segment.spans import Span
-from houghchip.cli.common import backend_options, detection_options, for_each_file, print_line
+from houghchip.classify.several_models import detect_each, require_applicable
+from houghchip.cli.common import (
+    MODELS_OPTION,
+    SPAN_THRESHOLD_OPTION,
+    backend_options,
+    for_each_file,
+    print_line,
+)
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.model.backend import Backend
 
@@ -40,13 +49,28 @@ JSON_OPTION = click.option(
 )
 
 
+def load_models(names: Iterable[str], threshold: float | None) -> dict[str, Model]:
+    return {name: load_model(name).with_threshold(threshold) for name in names}
+
+
 def line_of(span: Detected, as_json: bool, **more: object) -> str:
     """An Audacity label, or JSON with `more` keys."""
     is_open = math.isinf(span.end)
     if not as_json:
         return str(Span(span.start, span.start if is_open else span.end, span.label))
-    times = {"start": round(span.start, 3), "end": None if is_open else round(span.end, 3)}
-    return json.dumps(span._asdict() | times | {"margin": getattr(span, "margin", None)} | more)
+    fields = {
+        "start": round(span.start, 3),
+        "end": None if is_open else round(span.end, 3),
+        "label": span.label,
+        "confidence": span.confidence,
+        "margin": span.margin if isinstance(span, ChipSpan) else None,
+    }
+    return json.dumps(fields | more)
+
+
+def model_key(name: str, models: Mapping[str, Model]) -> dict[str, str]:
+    """The key of JSON that says which model found a span, if there are several."""
+    return {"model": name} if len(models) > 1 else {}
 
 
 def until_interrupted(blocks: Iterable[Block]) -> Generator[Block, None, None]:
@@ -79,13 +103,18 @@ def opened(file: str, pcm: str | None, waveform: "Waveform | None") -> Iterator[
         return
     blocks = piped_blocks(sys.stdin.buffer, pcm) if file == "-" else blocks_of(file, pcm=pcm)
     source = until_interrupted(blocks) if is_live else (block for block in blocks)
-    with suppress(*[KeyboardInterrupt] * is_live), closing(source):
-        yield waveform.watch(source) if waveform else source
+    try:
+        with closing(source):
+            yield waveform.watch(source) if waveform else source
+    except KeyboardInterrupt:
+        if not is_live:
+            raise
 
 
 @click.command()
 @FILES_ARGUMENT
-@detection_options
+@MODELS_OPTION
+@SPAN_THRESHOLD_OPTION
 @WHEN_OPTION
 @JSON_OPTION
 @PCM_OPTION
@@ -93,7 +122,7 @@ def opened(file: str, pcm: str | None, waveform: "Waveform | None") -> Iterator[
 @backend_options()
 def command(
     files: tuple[str, ...],
-    model_name: str,
+    model_names: tuple[str, ...],
     threshold: float | None,
     when: When,
     as_json: bool,
@@ -104,30 +133,41 @@ def command(
     """Print the sounds in each of FILES as Audacity labels.
 
     A file may have any length, and - is standard input. Of several files, each line starts with
-    the file's name. A model for the chip reports what a board would, as the sound comes.
+    the file's name. A model for the chip reports what a board would, as the sound comes. The lines
+    of several models come in the order in which they are known.
     """
-    model = load_model(model_name).with_threshold(threshold)
-    model.require_applicable(backend)
-    timeline = None
-    if plot:
+    if plot and len(files) > 1:
+        raise click.UsageError("--plot draws one file")
+    if plot and len(model_names) > 1:
+        raise click.UsageError("--plot draws one model")
+    models = load_models(model_names, threshold)
+    require_applicable(list(models.values()), backend)
+
+    def show(file: str, name: str, span: Detected) -> None:
+        if not is_wanted(span, when):
+            return
+        line = line_of(span, as_json, path=file, **model_key(name, models))
+        if len(files) > 1 and not as_json:
+            line = f"{click.format_filename(file)}\t{line}"
+        print_line(line, plot)
+
+    def label(file: str) -> None:
+        with opened(file, pcm, None) as source:
+            for name, span in detect_each(models, source, backend):
+                show(file, name, span)
+
+    def label_and_draw(file: str) -> None:
         from houghchip.report.plots import save_figure
         from houghchip.report.timeline_picture import Timeline
 
-        if len(files) > 1:
-            raise click.UsageError("--plot draws one file")
+        ((name, model),) = models.items()
         timeline = Timeline(model.labels, model.threshold)
-
-    def label(file: str) -> None:
-        name = f"{click.format_filename(file)}\t" * (len(files) > 1 and not as_json)
-        with opened(file, pcm, timeline.waveform if timeline else None) as source:
-            for span in model.detect(
-                source, backend, when="both", watch=timeline.watch if timeline else None
-            ):
-                if is_wanted(span, when):
-                    print_line(name + line_of(span, as_json, path=file), plot)
-                if timeline and is_wanted(span, "end"):
+        with opened(file, pcm, timeline.waveform) as source:
+            for span in model.detect(source, backend, when="both", watch=timeline.watch):
+                show(file, name, span)
+                if is_wanted(span, "end"):
                     timeline.spans.append(span)
-        if timeline and plot:
-            save_figure(timeline.figure(click.format_filename(Path(file).name)), plot)
+        assert plot
+        save_figure(timeline.figure(click.format_filename(Path(file).name)), plot)
 
-    for_each_file(files, label)
+    for_each_file(files, label_and_draw if plot else label)

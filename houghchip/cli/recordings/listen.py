@@ -1,6 +1,6 @@
 import math
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
 
@@ -8,15 +8,26 @@ import click
 
 from houghchip.audio.decoding import Block
 from houghchip.audio.microphone import open_microphone
-from houghchip.classify.base.spans import When
-from houghchip.classify.loading import load_model
-from houghchip.classify.recogniser.model import ChipModel
-from houghchip.cli.common import detection_options, refuse_given
-from houghchip.cli.recordings.detect import JSON_OPTION, WHEN_OPTION, line_of, until_interrupted
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.spans import Detected, When, is_wanted
+from houghchip.classify.recogniser.model import ChipModel, for_chip
+from houghchip.classify.several_models import detect_each
+from houghchip.cli.common import MODELS_OPTION, SPAN_THRESHOLD_OPTION, model_for_board, refuse_given
+from houghchip.cli.recordings.detect import (
+    JSON_OPTION,
+    WHEN_OPTION,
+    line_of,
+    load_models,
+    model_key,
+    until_interrupted,
+)
 from houghchip.model.config import FULL_SCALE
+from houghchip.model.errors import InputError
+from houghchip.model.fast import FastBackend
 from houghchip.model.recogniser import Detection, Level, Opening
 
-METER_DB, METER_WIDTH = 80, 40
+METER_DB = 80
+METER_WIDTH = 40  # characters
 METER_FALL = 0.7  # of the peak shown, from one report to the next
 DEAD_SECONDS = 2  # of one value from a computer's microphone, which may start with zeros
 
@@ -24,14 +35,15 @@ DEAD_SECONDS = 2  # of one value from a computer's microphone, which may start w
 @click.command()
 @click.option("--port", help="A board's serial port.  [default: the computer's microphone]")
 @click.option("--device", help="The number or name of the computer's microphone.")
-@detection_options
+@MODELS_OPTION
+@SPAN_THRESHOLD_OPTION
 @click.option("--count", type=click.IntRange(1), help="Stop after this many lines.")
 @WHEN_OPTION
 @JSON_OPTION
 def command(
     port: str | None,
     device: str | None,
-    model_name: str,
+    model_names: tuple[str, ...],
     threshold: float | None,
     count: int | None,
     when: When,
@@ -40,46 +52,73 @@ def command(
     """Print each sound that a microphone hears as an Audacity label, until interrupted.
 
     The microphone is the computer's or, with --port, a board's. A board names the sounds by
-    itself, and the model gives the words for its labels.
+    itself, and the model gives the words for its labels. The computer can run several models.
     """
     if port:
         refuse_given(["device"], "a board listens to its own microphone")
-    model = load_model(model_name).with_threshold(threshold)
-    recogniser = model.recogniser  # which refuses any model that cannot report live
-    assert isinstance(model, ChipModel)
+        model_for_board(model_names)
+    models = load_models(model_names, threshold)
+    recognisers = _recognisers_of(models)
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         stack.callback(Meter.clear)
+        found: Iterator[tuple[str, Detected]]
         if port:
             from houghchip.sim.host.backend import BoardBackend
 
-            name, board = f"the board on {port}", stack.enter_context(BoardBackend(port))
-            board.model_name, board.threshold = model_name, threshold
-            spans = model.spans(_metered_reports(board.listen(recogniser)), when)
+            ((name, model),) = recognisers.items()
+            microphone = f"the board on {port}"
+            board = stack.enter_context(BoardBackend(port))
+            board.model_name, board.threshold = name, threshold
+            reports = _metered_reports(board.listen(model.recogniser))
+            found = ((name, span) for span in model.spans(reports, "both"))
         else:
-            name, blocks = stack.enter_context(open_microphone(device))
+            microphone, blocks = stack.enter_context(open_microphone(device))
             heard = stack.enter_context(closing(until_interrupted(_metered_blocks(blocks))))
-            spans = model.detect(heard, when=when)
-        click.echo(f"Listening to {name}. Stop with Ctrl-C.", err=True)
-        for span in islice(spans, count):
+            found = detect_each(recognisers, heard, FastBackend())
+        click.echo(f"Listening to {microphone}. Stop with Ctrl-C.", err=True)
+        lines = (
+            line_of(span, as_json, **model_key(name, models))
+            for name, span in found
+            if is_wanted(span, when)
+        )
+        for line in islice(lines, count):
             Meter.clear()
-            click.echo(line_of(span, as_json))
+            click.echo(line)
+
+
+def _recognisers_of(models: Mapping[str, Model]) -> dict[str, ChipModel]:
+    """Only a model for the chip can report live, so any other is refused."""
+    recognisers = {}
+    for name, model in models.items():
+        try:
+            recognisers[name] = for_chip(model)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    return recognisers
 
 
 class Meter:
     """Shows the input level on a terminal, and says anywhere when the input dies or comes back."""
 
     def __init__(self, dead_input: str) -> None:
-        self._dead_input, self._stuck, self._peak = dead_input, False, 0.0
+        self._dead_input = dead_input
+        self._stuck = False
+        self._peak = 0.0
 
     def show(self, level: Level) -> None:
         if level.stuck != self._stuck:
             self.clear()
             click.echo(self._dead_input if level.stuck else "The microphone is back.", err=True)
-        self._stuck, self._peak = level.stuck, max(level.peak, METER_FALL * self._peak)
+        self._stuck = level.stuck
+        self._peak = max(level.peak, METER_FALL * self._peak)
         if sys.stderr.isatty():
-            decibels = 20 * math.log10(max(self._peak, 1) / 32768)
+            decibels = 20 * math.log10(max(self._peak, 1) / FULL_SCALE)
             bar = "#" * round(METER_WIDTH * (1 + decibels / METER_DB))
-            remark = "  no signal" if level.stuck else "  too loud" * (level.peak >= 32767)
+            remark = ""
+            if level.stuck:
+                remark = "  no signal"
+            elif level.peak >= FULL_SCALE - 1:
+                remark = "  too loud"
             # The cursor goes back, so that any other message overwrites the meter.
             line = f"[{bar:{METER_WIDTH}}] {decibels:3.0f} dBFS{remark}\033[K\r"
             click.echo(line, err=True, nl=False)
@@ -92,11 +131,15 @@ class Meter:
 
 def _metered_blocks(blocks: Iterable[Block]) -> Iterator[Block]:
     meter = Meter("The microphone sends only silence: is it muted, or is access to it denied?")
-    unchanged = 0.0  # seconds
+    seconds_unchanged = 0.0
     for block in blocks:
         low, high = block.samples.min(), block.samples.max()
-        unchanged = (unchanged + len(block.samples) / block.rate) * (low == high)
-        meter.show(Level(round(FULL_SCALE * max(high, -low)), bool(unchanged > DEAD_SECONDS)))
+        if low == high:
+            seconds_unchanged += len(block.samples) / block.rate
+        else:
+            seconds_unchanged = 0.0
+        peak = round(FULL_SCALE * max(high, -low))
+        meter.show(Level(peak, stuck=seconds_unchanged > DEAD_SECONDS))
         yield block
 
 

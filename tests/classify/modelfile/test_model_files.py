@@ -174,3 +174,23 @@ def test_a_recogniser_keeps_its_step_and_its_first_key(tmp_path):
     loaded = hc.load_model(tmp_path / "notes.hcm").recogniser
     assert (loaded, loaded.step, loaded.first_key) == (notes, 1024, 21)
     assert loaded != replace(notes, first_key=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "snaps"),
+    [("instruments", True), ("wake-word", False), ("pitch", False), ("recogniser", False)],
+)
+def test_a_recogniser_knows_whether_its_spans_move_to_onsets(tmp_path, name, snaps):
+    model = hc.load_model(Path(__file__).parents[2] / "stored" / "version-2" / f"{name}.hcm")
+    assert model.snap_to_onsets is snaps
+    replace(model, snap_to_onsets=not snaps).save(tmp_path / "model")
+    assert hc.load_model(tmp_path / "model").snap_to_onsets is not snaps
+
+
+@pytest.mark.parametrize("name", ["instruments", "hough11", "speech_music"])
+def test_only_a_model_for_the_chip_has_a_recogniser(name):
+    model = hc.load_model(name)
+    assert model.is_for_chip is (name == "instruments") and model.cutting is None
+    if not model.is_for_chip:
+        with pytest.raises(ValueError, match="--for-chip"):
+            _ = model.recogniser
