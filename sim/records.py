@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from houghchip.audio.breaks import DeferredError, interruptible
 from houghchip.hw.records import EDGE_BITS, PHASE_BITS, QUIET_BITS, VALUE_BITS, Kind
 from houghchip.model.backend import Backend
 from houghchip.model.bank import BankConfig, Note
@@ -99,11 +100,21 @@ def read_recognitions(
         raise ToolError(f"the chip never closed the span of step {spans.opened.first}")
 
 
-def read_reports(batches: Iterable[Batch]) -> Iterator[Opening | Detection | Level]:
-    """Yield each span as it opens and closes, and a board's levels. No scores are needed."""
+def read_reports(
+    batches: Iterable[Batch], threshold: int = 0
+) -> Iterator[Opening | Detection | Level]:
+    """Yield each span as it opens and closes, and a board's levels. No scores are needed.
+
+    If the records break off, the open span is closed there, before the error. The chip has not
+    sent its peak lead, so it gets the least that it can have, which is the rule's `threshold`.
+    """
     spans = Spans()
-    for batch in batches:
-        yield from spans.follow(_rows(batch))
+    with DeferredError() as deferred:
+        for batch in deferred.until_error(interruptible(batches)):
+            yield from spans.follow(_rows(batch))
+        if deferred.error and spans.opened:
+            first, label = spans.opened
+            yield Detection(first, max(spans.steps - 1, first), label, threshold)
 
 
 @dataclass

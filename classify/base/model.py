@@ -144,7 +144,8 @@ class Model(ABC):
         Raises
         ------
         ValueError
-            If the recording cannot be read, or an argument does not apply.
+            If the recording cannot be read, or an argument does not apply. If the sound breaks
+            off, the spans up to there come first.
         """
         backend = as_backend(backend)
         self.require_applicable(backend)
@@ -164,7 +165,7 @@ class Model(ABC):
         Raises
         ------
         OSError
-            If it cannot be written. A file that was there is then left as it was.
+            If it is read-only or cannot be written. A file that was there is then left as it was.
         """
         write_model(self.stored(), path)
 

@@ -12,9 +12,10 @@ import numpy as np
 import soundfile
 
 from houghchip.audio import Recording
+from houghchip.audio.breaks import DeferredError
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import live_chunks
-from houghchip.audio.recording import as_recording
+from houghchip.audio.recording import readable_part
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.spans import Detected, Report, Source, Watch
 from houghchip.classify.base.verdict import Verdict, softmax
@@ -93,9 +94,10 @@ class FeatureModel(Model):
         if isinstance(sound, Iterator):
             yield from self._reports_after(sound, backend, watch)
             return
-        for span in self._spans(as_recording(sound, rate), backend, watch):
-            yield Report(span.start, span._replace(end=math.inf))
-            yield Report(span.end, span)
+        with readable_part(sound, rate) as recording:
+            for span in self._spans(recording, backend, watch):
+                yield Report(span.start, span._replace(end=math.inf))
+                yield Report(span.end, span)
 
     def _reports_after(
         self, stream: Iterator[Block], backend: Backend, watch: Watch | None
@@ -105,10 +107,11 @@ class FeatureModel(Model):
             "A model of features reports when the stream ends. To report live, train --for-chip."
         )
         rate = max(self.recipe.config.sample_rate, self.recipe.bank.sample_rate)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, DeferredError() as deferred:
             path = f"{folder}/stream.rf64"
+            chunks = live_chunks(watch_band(stream, self.recipe.highest_hz), rate)
             with soundfile.SoundFile(path, "w", rate, channels=1) as file:
-                for chunk in live_chunks(watch_band(stream, self.recipe.highest_hz), rate):
+                for chunk in deferred.until_error(chunks):
                     file.write(chunk)
                     yield Report(known_at=(file.frames + 1) / rate)
             # Models that report live finish before this one starts its long work.

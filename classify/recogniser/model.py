@@ -9,6 +9,7 @@ from typing import ClassVar, Self, cast
 import numpy as np
 
 from houghchip.audio import Recording
+from houghchip.audio.breaks import DeferredError
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import blocks_of
 from houghchip.classify.base.model import NOT_FOR_CHIP, Model
@@ -130,11 +131,18 @@ class ChipModel(Model):
     def reports(
         self, sound: Source, rate: float | None, backend: Backend, watch: Watch | None
     ) -> Iterator[Report]:
-        stream = WithTail(self.chunks_in(sound, rate))
-        pieces = backend.recognise(self.integers, stream)
-        if watch:
-            pieces = self._watched(pieces, watch)
-        return self.reports_of(pieces, stream)
+        return self._reports_in(self.chunks_in(sound, rate), backend, watch)
+
+    def _reports_in(
+        self, chunks: Iterable[Samples], backend: Backend, watch: Watch | None
+    ) -> Iterator[Report]:
+        """If the sound breaks off, the span that is open then is reported before the error."""
+        with DeferredError() as deferred:
+            stream = WithTail(deferred.until_error(chunks))
+            pieces = backend.recognise(self.integers, stream)
+            if watch:
+                pieces = self._watched(pieces, watch)
+            yield from self.reports_of(pieces, stream)
 
     def chunks_in(self, sound: Source, rate: float | None) -> Iterator[Samples]:
         """`chunks_of` a recording or of a live stream."""

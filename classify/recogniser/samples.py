@@ -6,6 +6,7 @@ from itertools import chain, dropwhile, islice
 import numpy as np
 
 from houghchip.audio import NothingToHear, Recording
+from houghchip.audio.breaks import DeferredError
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import live_chunks
 from houghchip.classify.cutting.band import require_below, watch_band
@@ -37,9 +38,11 @@ def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[S
     chunks = live_chunks(watch_band(blocks, rate / 2), rate)
     at_once = 1 if live else BLOCKS_A_CHUNK
     is_empty = True
-    for gathered in iter(lambda: list(islice(chunks, at_once)), []):
-        is_empty = False
-        yield np.concatenate(gathered)
+    with DeferredError() as deferred:
+        chunks = deferred.until_error(chunks)
+        for gathered in iter(lambda: list(islice(chunks, at_once)), []):
+            is_empty = False
+            yield np.concatenate(gathered)
     if is_empty:
         raise NothingToHear("it has no samples")
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from houghchip.audio import Recording, Signal
+from houghchip.audio.breaks import DeferredError
 from houghchip.classify.base.spans import Detected, Watch
 from houghchip.classify.classifiers.model import FeatureModel
 from houghchip.classify.classifiers.stored import StoredFeatureModel
@@ -106,10 +107,23 @@ class Segmenter(FeatureModel):
             raise InputError(f"the hold is 0 to {LONGEST_HOLD_SECONDS} seconds, not {hold}")
         require_length(recording.seconds, "clip")
         require_below(recording, self.recipe.highest_hz)
+        with DeferredError() as deferred:
+            blocks = deferred.until_error(recording.blocks(RATE))
+            decided = self.decide(blocks, backend, [rule])
+            yield from self._joined(decided, recording.seconds, hold, watch)
+
+    def _joined(
+        self,
+        decided: Iterable[Decisions],
+        seconds: float,
+        hold: float,
+        watch: Callable[[Decisions], object],
+    ) -> Iterator[Detected]:
+        """Join the frames of a recording of so many `seconds` into spans."""
         waiting: list[Floats] = []  # the probabilities of the frames that are in no span yet
 
         def classes() -> Iterator[int]:
-            for decisions in self.decide(recording.blocks(RATE), backend, [rule]):
+            for decisions in decided:
                 watch(decisions)
                 waiting.append(decisions.probabilities.astype(np.float32))
                 yield from decisions.classes[0].tolist()
@@ -119,8 +133,8 @@ class Segmenter(FeatureModel):
             waiting[:] = [later]
             start = first / FRAMES_A_SECOND
             # The last span also gets what is left of the recording after the last whole frame.
-            is_last = (stop + 1) / FRAMES_A_SECOND > recording.seconds + 1e-9
-            end = recording.seconds if is_last else stop / FRAMES_A_SECOND
+            is_last = (stop + 1) / FRAMES_A_SECOND > seconds + 1e-9
+            end = seconds if is_last else stop / FRAMES_A_SECOND
             if found == SILENT:
                 yield Detected(start, end, "silence", math.nan)
             else:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from houghchip.audio.recording import Audio, as_recording
+from houghchip.audio.recording import Audio, readable_part
 from houghchip.backends import as_backend
 from houghchip.classify.base.model import Model
 from houghchip.classify.segment.model import Segmenter
@@ -69,7 +69,8 @@ def segment(
     Raises
     ------
     ValueError
-        If the recording cannot be read or judged, or the model cannot follow the rule.
+        If the recording cannot be read or judged, or the model cannot follow the rule. If a
+        file is cut off or damaged, the spans up to there come first.
     """
     if not isinstance(model, Segmenter):
         raise InputError(
@@ -78,5 +79,6 @@ def segment(
         )
     backend = as_backend(backend)
     model.require_applicable(backend)
-    for span in model.segments(as_recording(recording, rate), backend, rule, hold, watch):
-        yield Span(span.start, span.end, span.label)
+    with readable_part(recording, rate) as readable:
+        for span in model.segments(readable, backend, rule, hold, watch):
+            yield Span(span.start, span.end, span.label)

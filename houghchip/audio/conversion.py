@@ -6,7 +6,7 @@ from numbers import Real
 import numpy as np
 import soxr
 
-from houghchip.audio.errors import AudioError, NothingToHear
+from houghchip.audio.errors import AudioError, NotFinite
 from houghchip.audio.level import Signal, peak_of
 
 LOWEST_RATE, HIGHEST_RATE = 1000, 3_072_000
@@ -54,7 +54,7 @@ def whole_rate(rate: float) -> int:
 
 def finite(block: Signal) -> Signal:
     if not np.isfinite(block).all():
-        raise NothingToHear("it has NaN or infinite samples")
+        raise NotFinite("it has NaN or infinite samples")
     return block
 
 

@@ -4,7 +4,6 @@ import math
 import os
 import re
 import shlex
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +17,10 @@ import numpy as np
 import soundfile
 from numpy.typing import NDArray
 
+from houghchip.audio.breaks import DeferredError, check_signals
 from houghchip.audio.errors import AudioError
 from houghchip.audio.formats import WAV, find_streams, suits_libsndfile
-from houghchip.audio.stream import Bytes, Stream
+from houghchip.audio.stream import Bytes, Stream, arriving, open_pipe
 
 BLOCK = 1 << 16  # frames in a block of a file
 PIPE_BLOCK_SECONDS = 0.1
@@ -58,25 +58,60 @@ def is_audio(path: Path) -> bool:
             return True
 
 
+class _Checked(NamedTuple):
+    """What a walk through a file's container found."""
+
+    #: Each stream's demuxer, or None for libsndfile, and where it starts and stops.
+    streams: list[tuple[str | None, int, int]]
+    #: Why no more can be read after those streams, if the file is cut off or damaged.
+    damage: str | None
+
+
 class AudioFile:
-    """A file whose container has been checked. Raises AudioError, as do its methods."""
+    """A file whose container has been checked. Raises AudioError, as do its methods.
+
+    A file that is cut off or damaged can be decoded up to there, unless `require_whole` is called.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path.absolute()
+        #: What ended the copying of a pipe before the pipe's own end, such as Ctrl-C.
+        self.interruption: BaseException | None = None
         if path.is_fifo():  # which can be read only once
-            self._copy = tempfile.NamedTemporaryFile()  # noqa: SIM115
-            with path.open("rb") as pipe:
-                shutil.copyfileobj(pipe, self._copy)
-            self._copy.flush()
-            self._path = Path(self._copy.name)
+            self._copy_pipe()
+        try:
+            self._find_streams(path)
+        except AudioError as error:
+            raise self.interruption or error from None
+
+    def require_whole(self) -> None:
+        """Raise the reason, if it is already known that only a part of the file can be read."""
+        if self.interruption:
+            raise self.interruption
+        if self._damage:
+            raise AudioError(self._damage)
+
+    def _copy_pipe(self) -> None:
+        self._copy = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        deferred = DeferredError()
+        with open_pipe(self._path) as pipe:
+            self._copy.writelines(deferred.until_error(arriving(pipe)))
+        self._copy.flush()
+        self._path = Path(self._copy.name)
+        self.interruption = deferred.error
+
+    def _find_streams(self, path: Path) -> None:
         with _open(self._path) as file:
             status = os.fstat(file.fileno())
-        if not status.st_size:
+        self.size = status.st_size
+        if not self.size:
             raise AudioError("the file is empty")
         # Many stretches may be asked of one long recording, whose check takes a while.
-        check = _check if status.st_size > 1 << 20 else _check.__wrapped__
-        self.size, self._streams = status.st_size, check(self._path, status.st_ctime_ns)
+        check = _check if self.size > 1 << 20 else _check.__wrapped__
+        self._streams, self._damage = check(self._path, status.st_ctime_ns)
         if not self._streams:
+            if self._damage:
+                raise AudioError(self._damage)
             convert = shlex.join(["ffmpeg", "-i", str(path.absolute()), f"{path.absolute()}.wav"])
             raise AudioError(
                 f"cannot read it: it is not audio, or has no known format. To convert it: {convert}"
@@ -94,7 +129,15 @@ class AudioFile:
             return (sound.samplerate, sound.frames) if sound.format != "MP3" else None
 
     def blocks(self, start: float = 0, end: float | None = None) -> Iterator[Block]:
-        """Decode from `start` to `end`, in seconds."""
+        """Decode from `start` to `end`, in seconds. Damage is raised after the blocks before it."""
+        with DeferredError() as deferred:
+            if self._damage:  # which says more than the decoder will when it gets there
+                deferred.keep(AudioError(self._damage))
+            for block in self._decode(start, end):
+                check_signals()
+                yield block
+
+    def _decode(self, start: float, end: float | None) -> Iterator[Block]:
         time, skip = 0.0, start if len(self._streams) == 1 else 0
         with _open(self._path) as file:
             for demuxer, first, stop in self._streams:
@@ -120,13 +163,22 @@ def _open(path: Path) -> Iterator[BinaryIO]:
 
 
 @lru_cache(maxsize=8)
-def _check(path: Path, _version: int) -> list[tuple[str | None, int, int]]:
-    """Return each stream's demuxer, or None for libsndfile, and where it starts and stops."""
+def _check(path: Path, _version: int) -> _Checked:
+    streams: list[tuple[str | None, int, int]] = []
+    unfinished = None
     with _open(path) as file:
-        return [
-            (None if suits_libsndfile(stream) else stream.demuxer, stream.start, stream.stop())
-            for stream in find_streams(Bytes(file))
-        ]
+        try:
+            for stream in find_streams(Bytes(file)):
+                unfinished = stream
+                demuxer = None if suits_libsndfile(stream) else stream.demuxer
+                streams.append((demuxer, stream.start, stream.stop()))
+                unfinished = None
+        except AudioError as error:
+            if unfinished and unfinished.checked_until > unfinished.start:
+                stop = min(unfinished.checked_until, os.fstat(file.fileno()).st_size)
+                streams.append((unfinished.demuxer, unfinished.start, stop))
+            return _Checked(streams, str(error))
+    return _Checked(streams, None)
 
 
 def piped_blocks(pipe: BinaryIO | BufferedIOBase, pcm: str | None = None) -> Iterator[Block]:
@@ -188,16 +240,31 @@ def _libsndfile_blocks(stream: Stream, skip: float) -> Iterator[Block]:
             yield Block(sound.samplerate, _silence(sound.seek(done), sound.channels))
         else:
             done = 0
-        # libsndfile converts 16-bit samples in small pieces, at a third of NumPy's speed.
-        kind, unit = ("int16", 1 / 32768) if sound.subtype == "PCM_16" else ("float64", 1.0)
-        while len(samples := sound.read(min(BLOCK, sound.frames - done), kind, always_2d=True)):
+        for samples in _libsndfile_samples(sound, done):
             done += len(samples)
-            yield Block(sound.samplerate, samples * unit)
+            yield Block(sound.samplerate, samples)
         # The length of an MP3 is an estimate, and its frames have been counted already.
         if (done < sound.frames and sound.format != "MP3") or stream.failure:
             raise stream.failure or AudioError(
                 f"damaged or cut off: {done} of its {sound.frames} frames decode"
             )
+
+
+def _libsndfile_samples(sound: soundfile.SoundFile, position: int) -> Iterator[NDArray[np.float64]]:
+    """Yield the frames from `position`, at which the file stands, up to its end or to damage."""
+    # libsndfile converts 16-bit samples in small pieces, at a third of NumPy's speed.
+    kind, unit = ("int16", 1 / 32768) if sound.subtype == "PCM_16" else ("float64", 1.0)
+    while position < sound.frames:
+        buffer = np.empty((min(BLOCK, sound.frames - position), sound.channels), kind)
+        try:
+            samples = sound.read(out=buffer)
+        except soundfile.LibsndfileError:
+            yield buffer[: sound.tell() - position] * unit
+            raise
+        if not len(samples):
+            return
+        position += len(samples)
+        yield samples * unit
 
 
 def _ffmpeg_blocks(
@@ -212,11 +279,13 @@ def _ffmpeg_blocks(
     # PyAV 18, the last for Python 3.11, fails on tags that are not UTF-8 unless it is told.
     lenient: Any = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
     try:
-        with av.open(
-            stream, "r", stream.demuxer, container_options=options, **lenient
-        ) as container:
+        with (
+            av.open(stream, "r", stream.demuxer, container_options=options, **lenient) as container,
+            DeferredError() as deferred,
+        ):
             track = container.streams[_audible(container, stream) if index is None else index]
-            yield from _as_blocks(_placed_frames(container, track, stream, skip), stream.data.piped)
+            frames = deferred.until_error(_checked_frames(container, track, stream, skip))
+            yield from _as_blocks(frames, stream.data.piped)
     except av.FFmpegError as error:
         # A pipe cannot carry the AIFF and Wave64 files of unknown length that FFmpeg writes.
         doubt = ", or unfit for a pipe" if stream.demuxer in ("aiff", "w64") else ""
@@ -245,13 +314,21 @@ def _audible(container: Any, stream: Stream) -> int:
     return int(tracks[0])
 
 
+def _checked_frames(
+    container: Any, track: Any, stream: Stream, skip: float
+) -> Iterator[tuple[float, Any]]:
+    """Yield the frames of `_placed_frames`. Then raise if the track's index lists more."""
+    last = track.index_entries[-1:] if stream.seekable() else []
+    is_cut_off = any(stream.start + entry.pos + entry.size > stream.stop() for entry in last)
+    yield from _placed_frames(container, track, stream, skip)
+    if is_cut_off:
+        raise AudioError("cut off: its index lists audio that is not there")
+
+
 def _placed_frames(
     container: Any, track: Any, stream: Stream, skip: float
 ) -> Iterator[tuple[float, Any]]:
     """Yield each frame with the seconds of silence that a player has put in up to there."""
-    last = track.index_entries[-1:] if stream.seekable() else []
-    if any(stream.start + entry.pos + entry.size > stream.stop() for entry in last):
-        raise AudioError("cut off: its index lists audio that is not there")
     if stream.demuxer in ("flac", "ogg"):
         track.codec_context.options = {"err_detect": "crccheck+explode"}
     frames = container.decode(track)

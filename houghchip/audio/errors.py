@@ -7,3 +7,7 @@ class AudioError(ValueError):
 
 class NothingToHear(ValueError):
     """Audio that decodes, but gives nothing to judge."""
+
+
+class NotFinite(NothingToHear):
+    """A sample is NaN or infinite. The sound before it is good."""

@@ -24,6 +24,7 @@ MOST_STRAY_BYTES = 4096
 #: How far into a file of no other format the first MP3 frame is looked for, not counting zeros.
 MOST_LEADING_BYTES = 1 << 16
 WAV = rb"R(?:IFF|IFX|F64)....WAVE"
+MP3_IN_WAV = rb"RIFF....WAVEfmt ....[\x50\x55]\0"
 #: At 48 kHz, by the configuration in the first byte of an Opus packet.
 OPUS_FRAME_SAMPLES = 3 * (480, 960, 1920, 2880) + 2 * (480, 960) + 4 * (120, 240, 480, 960)
 MATROSKA, MATROSKA_SEGMENT, MATROSKA_CLUSTER = b"\x1a\x45\xdf\xa3", 0x18538067, 0x1F43B675
@@ -35,9 +36,13 @@ def find_streams(data: Bytes) -> Iterator[Stream]:
     Data of no known format has none. Raises AudioError if a container shows that audio is missing.
     """
     position, stream = 0, None
+    stated_end = 0  # of the MP3 frames in a WAV file
     while data.at(position, 1):
         head = data.at(position, MOST_STRAY_BYTES)
         if (after := _after_tag(data, position)) > position:
+            if re.match(MP3_IN_WAV, head, re.DOTALL):
+                *_, audio, size = _wav_header(data, position)
+                stated_end = 0 if data.piped or _is_placeholder(size) else audio + size
             position = after
             if not stream and not data.at(position - 1, 1):
                 raise AudioError(CUT_OFF)
@@ -47,7 +52,7 @@ def find_streams(data: Bytes) -> Iterator[Stream]:
         elif not head[0]:
             position = data.find(position, rb"[^\0]")
         elif (start := _resume(data, position, anywhere=bool(stream))) is None:
-            return
+            break
         elif start == position:
             yield (stream := Stream(data, "mp3", position, _mpeg(data, position)))
             position = stream.stop()
@@ -55,6 +60,8 @@ def find_streams(data: Bytes) -> Iterator[Stream]:
             raise AudioError(f"damaged: bytes {position} to {start} are not audio")
         else:
             position = start
+    if stated_end and not data.at(stated_end - 1, 1):
+        raise AudioError(CUT_OFF)
 
 
 def suits_libsndfile(stream: Stream) -> bool:
@@ -82,10 +89,8 @@ def _after_tag(data: Bytes, position: int) -> int:
         return position + 10 + size + (10 if head[5] & 0x10 else 0)
     if head.startswith(b"APETAGEX"):
         return position + 32 + int.from_bytes(head[12:16], "little")
-    if re.match(rb"RIFF....WAVEfmt ....[\x50\x55]\0", head, re.DOTALL):
-        *_, audio, size = _wav_header(data, position)
-        if not (data.piped or _is_placeholder(size) or data.at(audio + size - 1, 1)):
-            raise AudioError(CUT_OFF)
+    if re.match(MP3_IN_WAV, head, re.DOTALL):
+        *_, audio, _size = _wav_header(data, position)
         return audio
     return position + 128 * head.startswith(b"TAG")
 

@@ -11,10 +11,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from houghchip.audio.breaks import DeferredError
 from houghchip.audio.conversion import covariance, downmix, finite, resample, whole_rate
 from houghchip.audio.decoding import AudioFile, Block, piped_blocks
 from houghchip.audio.level import Signal, peak_of, quantise
 from houghchip.audio.recording import Audio, as_recording
+from houghchip.audio.stream import open_pipe
 
 WINDOW = 2048  # frames that share a downmix
 #: An overload ends after this long within full scale. It spans the troughs of the lowest tones.
@@ -35,12 +37,20 @@ def blocks_of(source: Audio, rate: float | None = None, pcm: str | None = None) 
 
 
 def _streamed(path: Path, pcm: str | None) -> Iterator[Block]:
-    with path.open("rb") as pipe:
+    with open_pipe(path) as pipe:
         yield from piped_blocks(pipe, pcm)
 
 
 def live_chunks(blocks: Iterable[Block], rate: int) -> Iterator[NDArray[np.int16]]:
-    """One channel of 16-bit samples at `rate` and at the recorded level."""
+    """One channel of 16-bit samples at `rate` and at the recorded level.
+
+    If the blocks break off, all the samples before the break come first, and then its error.
+    """
+    with DeferredError() as deferred:
+        yield from _converted(deferred.until_error(blocks), rate)
+
+
+def _converted(blocks: Iterable[Block], rate: int) -> Iterator[NDArray[np.int16]]:
     for (own_rate, channels), alike in groupby(blocks, lambda b: (b.rate, b.samples.shape[1])):
         signals = (block.samples for block in alike if len(block.samples))
         mono = _mixed(signals) if channels > 1 else (signal[:, 0] for signal in signals)

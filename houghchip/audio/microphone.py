@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from houghchip.audio.breaks import waiting_for_sound
 from houghchip.audio.decoding import Block
 from houghchip.audio.errors import AudioError
 
@@ -55,7 +56,8 @@ def open_microphone(device: str | None = None) -> Iterator[tuple[str, Iterator[B
 def _blocks(stream: Any) -> Iterator[Block]:
     rate, frames = round(stream.samplerate), 0
     while True:
-        samples, overflowed = stream.read(round(BLOCK_SECONDS * rate))
+        with waiting_for_sound():
+            samples, overflowed = stream.read(round(BLOCK_SECONDS * rate))
         if overflowed:
             log.warning("Samples were dropped at %.1f s: the computer fell behind", frames / rate)
         frames += len(samples)

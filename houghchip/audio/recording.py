@@ -5,6 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from itertools import groupby
 from pathlib import Path
@@ -12,9 +13,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from houghchip.audio.breaks import DeferredError
 from houghchip.audio.conversion import covariance, downmix, finite, resample, whole_rate
 from houghchip.audio.decoding import BLOCK, AudioFile, Block
-from houghchip.audio.errors import AudioError, NothingToHear
+from houghchip.audio.errors import AudioError, NotFinite, NothingToHear
 from houghchip.audio.level import Flaws, Signal, peak_of, quantise
 
 KEPT_FRAMES = 1 << 21  # a file up to this long is decoded once
@@ -225,11 +227,15 @@ class Recording:
 
     def _measure(self) -> None:
         """Set the file's rate and frames, by decoding it unless it is long and states them."""
+        self._file.require_whole()
         whole = self._stretch == (0, None)
         stated = self._file.stated_length() if whole and self._file.size > SMALL_FILE else None
         if stated and stated[1] > KEPT_FRAMES:
             self.rate, self.frames = whole_rate(stated[0]), stated[1]
-            return
+        else:
+            self._measure_by_decoding()
+
+    def _measure_by_decoding(self) -> None:
         frames_at, kept = Counter[int](), list[Block]()
         for block in self.channels():
             frames_at[whole_rate(block.rate)] += len(block.samples)
@@ -343,6 +349,37 @@ def as_recording(source: Audio, rate: float | None = None) -> Recording:
     if rate is None and not isinstance(source, str | os.PathLike):
         raise AudioError("an array needs its sample rate, such as rate=44100")
     return Recording(source, rate)
+
+
+class _ReadablePart(Recording):
+    """A file up to where it is cut off or damaged. The error of that goes to `deferred`."""
+
+    def __init__(self, path: str | os.PathLike[str], deferred: DeferredError) -> None:
+        self._deferred = deferred
+        super().__init__(path)
+
+    def channels(self) -> Iterator[Block]:
+        try:
+            yield from super().channels()
+        except (AudioError, NotFinite) as error:
+            self._deferred.keep(error)
+
+    def _measure(self) -> None:
+        self._deferred.keep(self._file.interruption)
+        self._measure_by_decoding()  # a damaged file holds less than it states
+
+
+@contextmanager
+def readable_part(source: Audio, rate: float | None = None) -> Iterator[Recording]:
+    """Give `as_recording`, but of a file that breaks off, the part before the break.
+
+    The error is then raised at the end of the block, so that the block's work is not lost.
+    """
+    if rate is not None or not isinstance(source, str | os.PathLike):
+        yield as_recording(source, rate)
+        return
+    with DeferredError() as deferred:
+        yield _ReadablePart(source, deferred)
 
 
 def _frames_by_channels(source: ArrayLike) -> Signal:

@@ -5,8 +5,11 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from io import BufferedReader
+from pathlib import Path
 from typing import Any
 
+from houghchip.audio.breaks import interruptible, waiting_for_sound
 from houghchip.audio.errors import AudioError
 
 CUT_OFF = "cut off: it ends before its audio does"
@@ -16,19 +19,34 @@ LONGEST_MATCH = 16  # bytes, of a pattern that is searched for
 PIPE_MEMORY = 1 << 23
 
 
+def open_pipe(path: Path) -> BufferedReader:
+    """Open a named pipe, which waits until some program writes to it."""
+    with waiting_for_sound():
+        return path.open("rb")
+
+
+def arriving(pipe: Any) -> Iterator[bytes]:
+    """Yield the bytes of a pipe as they come."""
+    return interruptible(iter(lambda: pipe.read1(STEP), b""))
+
+
 class Bytes:
     """Reads at any position. A pipe is read as far as is needed, and its latest bytes are kept."""
 
     def __init__(self, file: Any, *, piped: bool = False) -> None:
         self.file, self.piped = file, piped
         self._kept, self._arrived = bytearray(), 0
+        self._arriving = arriving(file)
 
     def at(self, position: int, count: int, enough: int | None = None) -> bytes:
         """Return `count` bytes, or fewer at the end. A pipe is waited on for only `enough`."""
         if not self.piped:
             return os.pread(self.file.fileno(), count, min(position, 1 << 62))  # a size may be wild
         wanted = position + min(count, enough or count)
-        while self._arrived < wanted and (more := self.file.read1(STEP)):
+        while self._arrived < wanted:
+            more = next(self._arriving, b"")
+            if not more:
+                break
             self._kept += more
             self._arrived += len(more)
             if len(self._kept) > 2 * PIPE_MEMORY:
@@ -77,9 +95,15 @@ class Stream:
 
     def stop(self) -> int:
         """Check the rest of the container, and return the position after its last byte."""
-        self._stop = max(self._stops, default=self._stop)
+        for stop in self._stops:
+            self._stop = max(self._stop, stop)
         if not self.data.at(self._stop - 1, 1):
             raise AudioError(CUT_OFF)
+        return self._stop
+
+    @property
+    def checked_until(self) -> int:
+        """The position up to which the container is sound. It may lie past the end of the file."""
         return self._stop
 
     def read(self, count: int) -> bytes:

@@ -83,7 +83,9 @@ class BoardBackend(HardwareBackend):
         """
         session = self._open(recogniser, microphone=True)
         pieces = session.read_microphone(protocol.size_in_bytes(RECORD))
-        return read_reports(protocol.unpack(RECORD, piece) for piece in pieces)
+        return read_reports(
+            (protocol.unpack(RECORD, piece) for piece in pieces), recogniser.rule.threshold
+        )
 
     def record(self) -> Iterator[Samples]:
         """Yield the samples of the board's microphone, without end. It need not hold a model.

@@ -16,6 +16,8 @@ import soundfile
 import houghchip as hc
 from houghchip.audio import AudioError, Recording, is_audio, recording
 from houghchip.audio.decoding import piped_blocks
+from houghchip.audio.live import blocks_of
+from houghchip.audio.recording import readable_part
 
 RATE = 48000
 TIME = np.arange(3 * RATE) / RATE
@@ -48,6 +50,8 @@ KINDS = {
     "rf64": ("wav", "pcm_s16le", {"rf64": "always"}),
     "caf": ("caf", "pcm_s16be", {}),
 }
+#: Nothing can be decoded of these once their end is gone.
+INDEX_AT_THE_END = ["m4a", "alac", "3gp", "alac in caf"]
 
 
 def encode(kind, sound=SOUND, rate=RATE, *, video=False):
@@ -158,6 +162,23 @@ def test_a_cut_off_file_is_never_read_in_part(read, kind, share):
     content = encode(kind)
     with pytest.raises(AudioError, match="cut off"):
         read(content[: int(share * len(content)) | 1])
+
+
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"headerless mp3", "mp2", *INDEX_AT_THE_END}))
+def test_a_cut_off_file_is_heard_up_to_the_cut_and_then_refused(tmp_path, capfd, kind):
+    content, heard = encode(kind, np.tile(SOUND, 3)), []
+    (tmp_path / "whole").write_bytes(content)
+    (tmp_path / "cut").write_bytes(content[: int(0.9 * len(content)) | 1])
+    with pytest.raises(AudioError, match="cut off"):
+        heard.extend(block.samples[:, 0] for block in blocks_of(tmp_path / "cut"))
+    with pytest.raises(AudioError, match="cut off"), readable_part(tmp_path / "cut") as part:
+        assert np.array_equal(part.signal(part.rate), np.concatenate(heard))
+    # Up to a second is in the Ogg page or the fragment that was cut.
+    assert 7 < part.seconds < 8.6
+    whole = Recording(tmp_path / "whole").signal(part.rate)
+    sound = np.concatenate(heard)[: 7 * part.rate]
+    assert np.abs(sound - whole[: len(sound)]).max() < 0.01
+    assert capfd.readouterr().err == ""
 
 
 def test_a_cut_between_frames_or_pages_is_seen(read):
