@@ -28,8 +28,9 @@ from houghchip.classify import augmentation as alter
 from houghchip.classify.data import Clip
 from houghchip.classify.data.folders import audio_files
 from houghchip.classify.melody import tuning
+from houghchip.classify.melody.frames import FRAME_SECONDS
 from houghchip.classify.melody.keys import KEYS
-from houghchip.classify.melody.transcription import FRAME_SECONDS, notes_in, shipped
+from houghchip.classify.melody.transcription import notes_in, shipped
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.training import conditions
 from houghchip.classify.training.surroundings import Surroundings

@@ -12,7 +12,7 @@ from .classify.data import open_dataset as open_dataset
 from .classify.features.transformer import Features as Features
 from .classify.loading import load_model as load_model
 from .classify.melody.midi_file import write_midi as write_midi
-from .classify.melody.transcription import Note as Note
+from .classify.melody.notes import Note as Note
 from .classify.melody.transcription import transcribe as transcribe
 from .classify.segment.spans import segment as segment
 from .comparison import compare as compare

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import mido
 
 from houghchip import store
-from houghchip.classify.melody.transcription import Note
+from houghchip.classify.melody.notes import Note, on_one_scale
 
 #: The General MIDI program for each label of `instruments`, counted from 1 as the standard does.
 PROGRAMS = {
@@ -34,7 +34,9 @@ PROGRAMS = {
     "flute": 74,
 }
 #: No beat is sought, so the tempo is MIDI's default: 120 beats a minute, in microseconds a beat.
-TEMPO, TICKS_A_BEAT = 500_000, 960
+TEMPO = 500_000
+#: At that tempo, a tick is half a millisecond.
+TICKS_A_BEAT = 960
 
 
 def write_midi(notes: Iterable[Note], path: str | os.PathLike[str]) -> None:
@@ -42,6 +44,9 @@ def write_midi(notes: Iterable[Note], path: str | os.PathLike[str]) -> None:
 
     The notes keep their times, at a tempo of 120. Each has its velocity, and its instrument's
     General MIDI program. A note without an instrument is played on the piano.
+
+    The notes of a live stream came before the loudest one was known. So the velocities of notes
+    from `transcribe` are worked out again, unless you have changed or added any note.
 
     Parameters
     ----------
@@ -53,27 +58,33 @@ def write_midi(notes: Iterable[Note], path: str | os.PathLike[str]) -> None:
     Raises
     ------
     OSError
-        If it cannot be written. A file that was there is then left as it was.
+        If it is read-only or cannot be written. A file that was there is then left as it was.
     """
+    track = mido.MidiTrack()
     # The text marks the file as ours, which a later run may replace.
-    heading = mido.MetaMessage("text", text="houghchip"), mido.MetaMessage("set_tempo", tempo=TEMPO)
-    track, now = mido.MidiTrack(heading), 0
+    track.append(mido.MetaMessage("text", text="houghchip"))
+    track.append(mido.MetaMessage("set_tempo", tempo=TEMPO))
     # The sort is stable, so a note ends before the next one starts on the same tick.
-    for message in sorted(_messages(notes), key=lambda message: message.time):
-        message.time, now = message.time - now, message.time
+    messages = sorted(_messages(on_one_scale(notes)), key=lambda message: message.time)
+    last_tick = 0
+    for message in messages:
+        tick = message.time
+        message.time = tick - last_tick  # a file holds the ticks between messages
         track.append(message)
+        last_tick = tick
     with store.atomic_path(path) as partial:
         mido.MidiFile(type=0, ticks_per_beat=TICKS_A_BEAT, tracks=[track]).save(partial)
 
 
 def _messages(notes: Iterable[Note]) -> Iterator[mido.Message]:
-    """Their times are in ticks from the start."""
-    selected = None
+    """Yield the messages that play the notes, with their times in ticks from the start."""
+    current_program = None
     for note in sorted(notes, key=lambda note: note.start):
-        start, end = (mido.second2tick(x, TICKS_A_BEAT, TEMPO) for x in (note.start, note.end))
+        start = mido.second2tick(note.start, TICKS_A_BEAT, TEMPO)
+        end = mido.second2tick(note.end, TICKS_A_BEAT, TEMPO)
         program = PROGRAMS.get(note.instrument or "", PROGRAMS["piano"])
-        if program != selected:
-            selected = program
+        if program != current_program:
+            current_program = program
             yield mido.Message("program_change", program=program - 1, time=start)
         yield mido.Message("note_on", note=note.midi, velocity=note.velocity, time=start)
         yield mido.Message("note_off", note=note.midi, time=end)

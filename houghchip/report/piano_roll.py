@@ -10,13 +10,16 @@ from matplotlib.patches import Patch
 from matplotlib.typing import ColorType
 
 from houghchip.classify.melody.keys import key_name
-from houghchip.classify.melody.transcription import Note
+from houghchip.classify.melody.notes import Note
 from houghchip.report.plots import COLOURS, WIDTH, Waveform, panels
 
 #: A line holds at most so many seconds, until there are MOST_LINES. Then the lines hold more.
-LINE_SECONDS, MOST_LINES = 20, 6
-ROLL_INCHES, WAVEFORM_INCHES = 2.0, 0.5
-FEWEST_KEYS, MOST_NAMED_KEYS = 13, 28  # on the axis. Of more keys, only each C is named
+LINE_SECONDS = 20
+MOST_LINES = 6
+ROLL_INCHES = 2.0
+WAVEFORM_INCHES = 0.5
+FEWEST_KEYS = 13  # on the axis
+MOST_NAMED_KEYS = 28  # on the axis. Of more keys, only each C is named
 MOST_NAMED_NOTES = 80  # in a line
 MOST_OUTLINES = 2000  # in a vector picture. More notes are drawn as pixels, to keep it small
 LETTER_INCHES = 0.06
@@ -28,9 +31,10 @@ def piano_roll(notes: Sequence[Note], waveform: Waveform, title: str) -> Figure:
     lines = min(max(math.ceil(waveform.seconds / LINE_SECONDS), 1), MOST_LINES)
     heights = [ROLL_INCHES, WAVEFORM_INCHES] * lines
     figure, axes = panels(1, 2 * lines, sum(heights) + 0.4 * lines + 0.6, height_ratios=heights)
-    players = dict.fromkeys(note.instrument for note in notes)
-    colours = {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(players)}
-    keys, (unit, unit_name) = _keys_for(notes), waveform.unit
+    instruments = dict.fromkeys(note.instrument for note in notes)
+    colours = {name: COLOURS[n % len(COLOURS)] for n, name in enumerate(instruments)}
+    keys = _keys_for(notes)
+    unit, unit_name = waveform.unit
     length = waveform.seconds / lines
     for line, (roll, below) in enumerate(zip(axes[::2], axes[1::2], strict=True)):
         start, end = line * length, (line + 1) * length
@@ -41,7 +45,8 @@ def piano_roll(notes: Sequence[Note], waveform: Waveform, title: str) -> Figure:
         _draw_notes(roll, own, colours, unit, as_pixels=len(notes) > MOST_OUTLINES)
         if len(own) <= MOST_NAMED_NOTES:
             _name_notes(roll, own, start, end, unit)
-    axes[0].set_title(f"{title}: {len(notes):,} note{'s' * (len(notes) != 1)}", loc="left")
+    noun = "note" if len(notes) == 1 else "notes"
+    axes[0].set_title(f"{title}: {len(notes):,} {noun}", loc="left")
     axes[-1].set_xlabel(unit_name)
     key = [Patch(color=colour, label=name or NO_INSTRUMENT) for name, colour in colours.items()]
     figure.legend(handles=key, loc="outside lower right", ncols=6, frameon=False, fontsize=8)
@@ -74,8 +79,11 @@ def _draw_notes(
     unit: int,
     as_pixels: bool,
 ) -> None:
-    corners = (0, -0.5), (0, 0.5), (1, 0.5), (1, -0.5)
-    bars = [[((x.start, x.end)[side] / unit, x.midi + up) for side, up in corners] for x in notes]
+    bars = []
+    for note in notes:
+        left, right = note.start / unit, note.end / unit
+        bottom, top = note.midi - 0.5, note.midi + 0.5
+        bars.append([(left, bottom), (left, top), (right, top), (right, bottom)])
     faces = [colours[note.instrument] for note in notes]
     # A dark outline parts repeated notes. Where they are too dense for that, one of their own
     # colour keeps the shortest in sight.

@@ -4,14 +4,16 @@ import sys
 import tracemalloc
 from itertools import pairwise
 
+import mido
 import numpy as np
 import pytest
 
 import houghchip as hc
 from houghchip.classify import augmentation as alter
 from houghchip.classify.melody import note_decoding
+from houghchip.classify.melody.frames import FRAME_SECONDS
 from houghchip.classify.melody.keys import KEYS, key_name
-from houghchip.classify.melody.transcription import FRAME_SECONDS, pitch_of
+from houghchip.classify.melody.transcription import pitch_of
 from houghchip.classify.melody.tuning import nearest_keys
 from houghchip.model.capacity import Capacity
 from houghchip.model.fast import FastBackend
@@ -117,6 +119,58 @@ def test_velocity_follows_the_level():
     assert [note.velocity for note in notes_of(np.r_[tone, tone / 4])] == [110, 55]
 
 
+def two_phrases(first_db, second_db):
+    """The same three notes twice, with a rest between them that is longer than a block."""
+    phrase = legato(TUNE[:3])
+    rest = np.zeros(25 * RATE)
+    return np.r_[phrase * 10 ** (first_db / 20), rest, phrase * 10 ** (second_db / 20)]
+
+
+@pytest.mark.parametrize(
+    ("levels", "velocities"),
+    [((0, -26), (110, 25)), ((-26, 0), (25, 110)), ((-46, -20), (25, 110))],
+)
+def test_dynamics_hold_across_a_long_rest(levels, velocities, tmp_path):
+    sound = two_phrases(*levels)
+    notes = notes_of(sound)
+    assert [note.velocity for note in notes] == pytest.approx(np.repeat(velocities, 3), abs=1)
+    hc.write_midi(notes, tmp_path / "recording.mid")
+    hc.write_midi(notes_of(iter([sound])), tmp_path / "live.mid")
+    assert (tmp_path / "live.mid").read_bytes() == (tmp_path / "recording.mid").read_bytes()
+
+
+def test_a_live_stream_refers_to_its_loudest_note_so_far():
+    velocities = [note.velocity for note in notes_of(iter([two_phrases(0, -26)]))]
+    assert velocities == pytest.approx([110] * 3 + [25] * 3, abs=1)
+
+
+def test_a_velocity_that_the_user_has_set_is_written(tmp_path):
+    first, second, third = notes_of(legato(TUNE[:3]))
+    hc.write_midi([first._replace(velocity=127), second, third], tmp_path / "a.mid")
+    stored = [x.velocity for x in mido.MidiFile(tmp_path / "a.mid") if x.type == "note_on"]
+    assert stored == [127, second.velocity, third.velocity]
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, ConnectionError])
+def test_the_notes_before_a_break_come_before_its_error(error):
+    sound = legato()[: round((STARTS[-1] + 0.2) * RATE)]  # which ends within the last note
+
+    def breaking():
+        yield from np.array_split(sound, 11)
+        raise error
+
+    class BreakingBackend(FastBackend):
+        def recognise(self, *arguments, **options):
+            yield from super().recognise(*arguments, **options)
+            raise error
+
+    for source, backend in (breaking(), None), (sound, BreakingBackend()):
+        heard = []
+        with pytest.raises(error):
+            heard.extend(hc.transcribe(source, backend, rate=RATE))
+        assert heard == notes_of(sound) and [note.midi for note in heard] == TUNE
+
+
 def test_a_note_may_fill_the_whole_recording():
     (note,) = notes_of(reed(np.full(30 * RATE, 57)))  # which is longer than a block
     assert (note.start, note.end) == pytest.approx((0, 30), abs=0.05) and note.end <= 30
@@ -129,8 +183,8 @@ def test_pieces_blocks_and_back_ends_change_nothing(monkeypatch):
     assert notes_of(iter(np.array_split(sound, 97))) == whole
     with hc.open_backend("golden") as golden:
         assert notes_of(sound, backend=golden) == whole
-    monkeypatch.setattr(note_decoding, "BLOCK", 17)
-    monkeypatch.setattr(note_decoding, "UNSETTLED", 8)
+    small_blocks = note_decoding.DecoderSettings(block_frames=17, undecided_segments=8)
+    monkeypatch.setattr(note_decoding, "SETTINGS", small_blocks)
     assert [note[:4] for note in notes_of(sound)] == [note[:4] for note in whole]
 
 
