@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import repeat
 
 from houghchip.audio import AudioError, NothingToHear
+from houghchip.audio.breaks import DeferredError
+from houghchip.audio.errors import NotFinite
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.spans import Detected, Report, Source
 from houghchip.classify.recogniser.model import ChipModel
@@ -37,31 +39,41 @@ def detect_each(
     known, and each as soon as it is. A stream is read once, in flat memory.
 
     A model that cannot judge the sound does not stop the others. Its error is raised at the end.
+    So is that of a sound that breaks off, after all the spans up to there.
     """
+    with DeferredError() as deferred:
+        reports = _start_each(models, sound, backend, deferred)
+        yield from _merged({name: reports[name] for name in models}, deferred)
+
+
+def _merged(
+    reports: Mapping[str, Iterator[Report]], deferred: DeferredError
+) -> Iterator[tuple[str, Detected]]:
     failures: dict[str, Exception] = {}
 
     def until_failure(name: str, reports: Iterator[Report]) -> Iterator[Report]:
         try:
             yield from reports
-        except (AudioError, NothingToHear) as error:
+        except (AudioError, NotFinite) as error:  # a fault of the sound, and not of this model
+            deferred.keep(error)
+        except NothingToHear as error:
             failures[name] = error
 
-    reports = _start_each(models, sound, backend)
-    named = [zip(repeat(name), until_failure(name, reports[name])) for name in models]
+    named = [zip(repeat(name), until_failure(name, reports[name])) for name in reports]
     # The merge always asks the model that is furthest behind, so all keep pace with the stream.
     for name, report in heapq.merge(*named, key=lambda pair: _order(pair[1])):
         if report.span:
             yield name, report.span
 
     causes = {str(error) for error in failures.values()}
-    if len(failures) == len(models) and len(causes) == 1:
+    if len(failures) == len(reports) and len(causes) == 1:
         raise next(iter(failures.values()))
     if failures:
         raise InputError("; ".join(f"for {name}, {error}" for name, error in failures.items()))
 
 
 def _start_each(
-    models: Mapping[str, Model], sound: Source, backend: Backend
+    models: Mapping[str, Model], sound: Source, backend: Backend, deferred: DeferredError
 ) -> dict[str, Iterator[Report]]:
     """Each model's reports. Recognisers of one sample rate go to the back end together."""
     recognisers_by_rate: dict[int, dict[str, ChipModel]] = defaultdict(dict)
@@ -74,13 +86,14 @@ def _start_each(
 
     sounds: Iterator[Source] = repeat(sound)
     if isinstance(sound, Iterator):
-        sounds = iter(branches(sound, len(recognisers_by_rate) + len(others)))
+        blocks = deferred.until_error(sound)
+        sounds = iter(branches(blocks, len(recognisers_by_rate) + len(others)))
     reports = {
         name: model.reports(next(sounds), None, backend, None) for name, model in others.items()
     }
     for group in recognisers_by_rate.values():
         first, *_ = group.values()
-        stream = WithTail(first.chunks_in(next(sounds), None))
+        stream = WithTail(deferred.until_error(first.chunks_in(next(sounds), None)))
         results = backend.recognise_each([model.recogniser for model in group.values()], stream)
         for (name, model), pieces in zip(group.items(), results, strict=True):
             reports[name] = model.reports_of(pieces, stream)

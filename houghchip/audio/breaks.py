@@ -108,6 +108,9 @@ def deferred_signals(*, until_ctrl_c: bool = False) -> Iterator[None]:
     The block then ends by raising Interrupted. With `until_ctrl_c`, the sound is live, so Ctrl-C
     is its normal end and raises nothing.
     """
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
     numbers = [signal.SIGINT]
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
@@ -117,8 +120,8 @@ def deferred_signals(*, until_ctrl_c: bool = False) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         _signals.first = _signals.first or Interrupted(signal.SIGINT)
-    except (AudioError, NothingToHear):
-        if not _signals.first:  # the signal may also have ended the program that fed the pipe
+    except (AudioError, NothingToHear, BrokenPipeError):
+        if not _signals.first:  # the signal may also have ended the other programs of a pipeline
             raise
     finally:
         for number, handler in handlers_before.items():

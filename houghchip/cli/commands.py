@@ -3,7 +3,6 @@
 Each command is a module, which is imported only when it is run.
 """
 
-import os
 import sys
 from copy import copy
 from importlib import import_module
@@ -11,6 +10,7 @@ from typing import Any
 
 import click
 
+from houghchip.cli.terminal import discard, print_message, replace_closed_streams
 from houghchip.model.errors import HoughchipError
 
 #: By section of the help. A section is a package here, and a command is a module in it.
@@ -106,12 +106,17 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> None:
         from houghchip.audio import AudioError, NothingToHear
+        from houghchip.audio.breaks import Interrupted
 
+        replace_closed_streams()
         try:
             super().invoke(ctx)
             sys.stdout.flush()
-        except BrokenPipeError:  # `| head` is no error, and Python's last flush must not fail too
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except BrokenPipeError:  # `| head` is no error
+            discard(sys.stdout)
+        except Interrupted as interruption:
+            print_message(f"houghchip: {interruption}")
+            ctx.exit(128 + interruption.number)  # as a shell reports a signal
         except (HoughchipError, AudioError, NothingToHear, OSError) as error:
-            click.echo(f"houghchip: {error}", err=True)
+            print_message(f"houghchip: {error}")
             ctx.exit(2)

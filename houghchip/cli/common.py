@@ -11,6 +11,7 @@ import click
 
 from houghchip.audio import AudioError, NothingToHear
 from houghchip.backends import open_backend
+from houghchip.cli.terminal import print_message
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
 from houghchip.model.patterns import read_pattern
@@ -198,19 +199,10 @@ def for_each_file(paths: Iterable[File], work: Callable[[File], object]) -> None
             work(path)
         except (AudioError, NothingToHear, InputError, FileNotFoundError) as error:
             name = "standard input" if path == "-" else click.format_filename(path)
-            click.echo(f"houghchip: {name}: {error}", err=True)
+            print_message(f"houghchip: {name}: {error}")
             failed = True
     if failed:
         sys.exit(2)
-
-
-def print_line(line: object, file_follows: object) -> None:
-    """A reader that leaves, as `head` does, ends the command, unless it has a file to write."""
-    try:
-        click.echo(line)
-    except BrokenPipeError:
-        if not file_follows:
-            raise
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -16,6 +16,7 @@ from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 from houghchip import store
+from houghchip.audio.conversion import finite
 from houghchip.audio.decoding import Block
 from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
@@ -61,7 +62,7 @@ class Waveform:
     def watch(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
             times = self.seconds + np.arange(len(block.samples)) / block.rate
-            self._peaks.add(times, np.abs(block.samples).max(axis=1, keepdims=True))
+            self._peaks.add(times, np.abs(finite(block.samples)).max(axis=1, keepdims=True))
             self.seconds += len(times) / block.rate
             yield block
 

@@ -7,7 +7,6 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from contextlib import contextmanager, suppress
 from ctypes.util import find_library
@@ -24,7 +23,6 @@ import houghchip as hc
 from houghchip.audio import NothingToHear, microphone
 from houghchip.audio.decoding import Block
 from houghchip.classify.recogniser.confidence import Calibration
-from houghchip.cli.recordings.detect import until_interrupted
 from houghchip.model.recogniser import Detection, Level, Opening
 from houghchip.report.timeline_picture import Timeline
 from houghchip.sim.host import backend as host
@@ -185,19 +183,6 @@ def test_the_threshold_decides(cli, model, tone, save):
         float(cli("detect", path, *model, "--threshold", p).stdout.split()[0]) for p in (0.5, 0.999)
     ]
     assert starts[0] + 0.3 < starts[1]
-
-
-def test_an_interrupt_that_a_library_swallows_comes_again():
-    def blocks():
-        with suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-        yield "heard"
-        time.sleep(30)
-        yield "too late"
-
-    before = signal.getsignal(signal.SIGINT)
-    assert list(until_interrupted(blocks())) == ["heard"]
-    assert signal.getsignal(signal.SIGINT) is before
 
 
 def test_a_pipe_is_answered_while_it_is_open(cli, tune, model):

@@ -67,6 +67,15 @@ def test_labels_json_midi_and_python_give_the_same_notes(cli, melody, tmp_path):
     assert stored[-1][3] == pytest.approx(stored[0][3] / 2, abs=8)
 
 
+def test_a_soft_phrase_before_a_long_rest_stays_soft(cli, melody, save, tmp_path):
+    phrase = soundfile.read(melody)[0]
+    path = save("two.wav", np.r_[phrase / 20, np.zeros(4 * RATE), phrase])  # 26 dB apart
+    cli("transcribe", path, "-o", tmp_path / "a.mid")
+    velocities = [row[3] for row in played(tmp_path / "a.mid")]
+    assert velocities == [note.velocity for note in hc.transcribe(path)]
+    assert (max(velocities[:4]), max(velocities[4:])) == (pytest.approx(24.6, abs=1), 110)
+
+
 def test_a_pipe_and_several_files(cli, melody, tmp_path):
     labels, samples = cli("transcribe", melody).stdout, soundfile.read(melody, dtype="<i2")[0]
     words = "transcribe", "-", "--pcm", f"s16le:{RATE}:1", "-o", str(tmp_path / "a.mid")

@@ -1,13 +1,14 @@
 import math
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import click
 import soundfile
 
 from houghchip import store
+from houghchip.audio.breaks import DeferredError, deferred_signals, interruptible
 from houghchip.cli.outputs import RECORDING_FILE
+from houghchip.cli.terminal import print_line, print_message
 from houghchip.model.config import FULL_SCALE
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError, ToolError
@@ -29,28 +30,33 @@ def command(port: str, output: Path, seconds: float) -> None:
     if output.suffix.lower() != ".wav":
         raise InputError(f"a recording is a WAV file: give {output} the suffix .wav")
 
-    lowest, highest, failure = FULL_SCALE, -FULL_SCALE, None
-    with BoardBackend(port) as board, store.atomic_path(output) as path:
-        with soundfile.SoundFile(path, "w", rate, 1, "PCM_16", format="WAV") as file:
-            chunks = _first(round(seconds * rate), board.record())
-            click.echo("Recording.", err=True)
-            try:
-                with suppress(KeyboardInterrupt):
-                    for chunk in chunks:
-                        file.write(chunk)
-                        lowest, highest = min(lowest, chunk.min()), max(highest, chunk.max())
-            except ToolError as error:  # what came before it is sound, and may not come again
-                failure = error
-            length = file.frames / rate
-        if lowest >= highest:
-            raise failure or ToolError(
-                "the microphone's samples never changed, so nothing was written: its data line "
-                "is stuck. Check SD, SCK, WS and power, and that L/R is grounded"
-            )
-    dbfs = 20 * math.log10(max(-int(lowest), int(highest)) / FULL_SCALE)
-    click.echo(f"{click.format_filename(output)}: {length:.2f} s, with a peak of {dbfs:.0f} dBFS")
-    if failure:
-        raise failure
+    with deferred_signals(until_ctrl_c=True), DeferredError() as deferred:
+        with BoardBackend(port) as board, store.atomic_path(output) as path:
+            chunks = _first(round(seconds * rate), interruptible(board.record()))
+            print_message("Recording.")
+            # What came before a break is sound, and may not come again.
+            frames, lowest, highest = _write(path, deferred.until_error(chunks), rate)
+            if lowest >= highest:
+                if isinstance(deferred.error, ToolError):
+                    raise deferred.error
+                raise ToolError(
+                    "the microphone's samples never changed, so nothing was written: its data "
+                    "line is stuck. Check SD, SCK, WS and power, and that L/R is grounded"
+                )
+        dbfs = 20 * math.log10(max(-lowest, highest) / FULL_SCALE)
+        name = click.format_filename(output)
+        print_line(f"{name}: {frames / rate:.2f} s, with a peak of {dbfs:.0f} dBFS", output)
+
+
+def _write(path: Path, chunks: Iterable[Samples], rate: int) -> tuple[int, int, int]:
+    """Write a WAV file. Return how many samples it has, the lowest and the highest."""
+    lowest, highest = FULL_SCALE, -FULL_SCALE
+    with soundfile.SoundFile(path, "w", rate, 1, "PCM_16", format="WAV") as file:
+        for chunk in chunks:
+            file.write(chunk)
+            lowest = min(lowest, int(chunk.min()))
+            highest = max(highest, int(chunk.max()))
+        return file.frames, lowest, highest
 
 
 def _first(count: int, chunks: Iterable[Samples]) -> Iterator[Samples]:

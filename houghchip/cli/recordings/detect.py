@@ -1,19 +1,13 @@
 import json
 import math
-import signal
-import sys
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import click
 
-from houghchip.audio.decoding import Block, piped_blocks
-from houghchip.audio.live import blocks_of
 from houghchip.classify.base.model import Model
-from houghchip.classify.base.spans import Detected, Source, When, is_wanted
+from houghchip.classify.base.spans import Detected, When, is_wanted
 from houghchip.classify.loading import load_model
 from houghchip.classify.recogniser.spans import ChipSpan
 from houghchip.classify.segment.spans import Span
@@ -23,20 +17,12 @@ from houghchip.cli.common import (
     SPAN_THRESHOLD_OPTION,
     backend_options,
     for_each_file,
-    print_line,
 )
 from houghchip.cli.outputs import PICTURE_FILE
+from houghchip.cli.recordings.source import FILES_ARGUMENT, PCM_OPTION, opened
+from houghchip.cli.terminal import print_line
 from houghchip.model.backend import Backend
 
-if TYPE_CHECKING:
-    from houghchip.report.plots import Waveform
-
-FILES_ARGUMENT = click.argument("files", nargs=-1, required=True, type=click.Path(allow_dash=True))
-PCM_OPTION = click.option(
-    "--pcm",
-    metavar="FORMAT:RATE:CHANNELS",
-    help="Read samples that have no header, such as s16le:16000:1.",
-)
 WHEN_OPTION = click.option(
     "--when",
     type=click.Choice(get_args(When)),
@@ -71,44 +57,6 @@ def line_of(span: Detected, as_json: bool, **more: object) -> str:
 def model_key(name: str, models: Mapping[str, Model]) -> dict[str, str]:
     """The key of JSON that says which model found a span, if there are several."""
     return {"model": name} if len(models) > 1 else {}
-
-
-def until_interrupted(blocks: Iterable[Block]) -> Generator[Block, None, None]:
-    """Ctrl-C is how live sound ends, so the span that is open then is still reported."""
-
-    def interrupt(*_: object) -> None:
-        signal.alarm(1)  # PyAV now and then swallows the exception, so it is raised again
-        raise KeyboardInterrupt
-
-    before = {name: signal.signal(name, interrupt) for name in (signal.SIGINT, signal.SIGALRM)}
-    try:
-        with suppress(KeyboardInterrupt):
-            yield from blocks
-    finally:
-        signal.alarm(0)
-        for name, handler in before.items():
-            signal.signal(name, handler)
-
-
-@contextmanager
-def opened(file: str, pcm: str | None, waveform: "Waveform | None") -> Iterator[Source]:
-    """The sound of a file or a pipe, all of which `waveform` has seen by the end of the block."""
-    if file == "-" and sys.stdin.isatty():
-        raise click.UsageError("- reads audio from a pipe. For the microphone, use `listen`")
-    is_live = file == "-" or Path(file).is_fifo()
-    if not is_live and pcm is None:
-        yield file  # which a model may read in its own way, and more than once
-        if waveform:
-            deque(waveform.watch(blocks_of(file)), 0)
-        return
-    blocks = piped_blocks(sys.stdin.buffer, pcm) if file == "-" else blocks_of(file, pcm=pcm)
-    source = until_interrupted(blocks) if is_live else (block for block in blocks)
-    try:
-        with closing(source):
-            yield waveform.watch(source) if waveform else source
-    except KeyboardInterrupt:
-        if not is_live:
-            raise
 
 
 @click.command()
@@ -152,7 +100,7 @@ def command(
         print_line(line, plot)
 
     def label(file: str) -> None:
-        with opened(file, pcm, None) as source:
+        with opened(file, pcm) as source:
             for name, span in detect_each(models, source, backend):
                 show(file, name, span)
 
@@ -162,12 +110,15 @@ def command(
 
         ((name, model),) = models.items()
         timeline = Timeline(model.labels, model.threshold)
-        with opened(file, pcm, timeline.waveform) as source:
+
+        def draw(_broke_off: bool) -> None:
+            if plot and timeline.waveform.seconds:
+                save_figure(timeline.figure(click.format_filename(Path(file).name)), plot)
+
+        with opened(file, pcm, timeline.waveform, draw) as source:
             for span in model.detect(source, backend, when="both", watch=timeline.watch):
                 show(file, name, span)
                 if is_wanted(span, "end"):
                     timeline.spans.append(span)
-        assert plot
-        save_figure(timeline.figure(click.format_filename(Path(file).name)), plot)
 
     for_each_file(files, label_and_draw if plot else label)

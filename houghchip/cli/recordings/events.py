@@ -6,6 +6,8 @@ import click
 
 from houghchip import store
 from houghchip.audio import Recording
+from houghchip.audio.breaks import deferred_signals
+from houghchip.audio.recording import readable_part
 from houghchip.classify.classifiers.sound_model import SoundModel
 from houghchip.classify.cutting.event_files import cut_dataset, save_event
 from houghchip.classify.cutting.events import Cutting, find_events
@@ -15,6 +17,7 @@ from houghchip.classify.loading import load_model
 from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import for_each_file, refuse_given
 from houghchip.cli.outputs import OUTPUT_FOLDER
+from houghchip.cli.terminal import print_line
 
 
 @click.command(context_settings={"show_default": True})
@@ -53,8 +56,11 @@ def command(source: Path, output: Path | None, model_name: str | None, **limits:
     if output:
         store.require_replaceable(output)
 
-    def cut(path: Path) -> None:
-        recording = Recording(path)
+    def open_and_cut(path: Path) -> None:
+        with deferred_signals(), readable_part(path) as recording:
+            cut(path, recording)
+
+    def cut(path: Path, recording: Recording) -> None:
         rate = recording.rate
         if model:
             spans = [Span(*span[:3]) for span in model.detect(recording)]
@@ -70,6 +76,6 @@ def command(source: Path, output: Path | None, model_name: str | None, **limits:
             if output:
                 name = f"{path.stem}-{number:0{len(str(len(spans)))}}.wav"
                 save_event(output / name, next(signals), rate)
-            click.echo(span)
+            print_line(span, output)
 
-    for_each_file([source], cut)
+    for_each_file([source], open_and_cut)

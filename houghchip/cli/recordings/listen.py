@@ -1,11 +1,12 @@
 import math
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack
 from itertools import islice
 
 import click
 
+from houghchip.audio.breaks import deferred_signals
 from houghchip.audio.decoding import Block
 from houghchip.audio.microphone import open_microphone
 from houghchip.classify.base.model import Model
@@ -19,7 +20,6 @@ from houghchip.cli.recordings.detect import (
     line_of,
     load_models,
     model_key,
-    until_interrupted,
 )
 from houghchip.model.config import FULL_SCALE
 from houghchip.model.errors import InputError
@@ -59,7 +59,7 @@ def command(
         model_for_board(model_names)
     models = load_models(model_names, threshold)
     recognisers = _recognisers_of(models)
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
+    with deferred_signals(until_ctrl_c=True), ExitStack() as stack:
         stack.callback(Meter.clear)
         found: Iterator[tuple[str, Detected]]
         if port:
@@ -73,8 +73,7 @@ def command(
             found = ((name, span) for span in model.spans(reports, "both"))
         else:
             microphone, blocks = stack.enter_context(open_microphone(device))
-            heard = stack.enter_context(closing(until_interrupted(_metered_blocks(blocks))))
-            found = detect_each(recognisers, heard, FastBackend())
+            found = detect_each(recognisers, _metered_blocks(blocks), FastBackend())
         click.echo(f"Listening to {microphone}. Stop with Ctrl-C.", err=True)
         lines = (
             line_of(span, as_json, **model_key(name, models))

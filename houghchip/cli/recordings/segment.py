@@ -4,11 +4,14 @@ from pathlib import Path
 import click
 
 from houghchip.audio import Recording
+from houghchip.audio.breaks import DeferredError, deferred_signals
+from houghchip.audio.recording import readable_part
 from houghchip.classify.loading import load_model
 from houghchip.classify.segment.rules import RULES, RuleName
 from houghchip.classify.segment.spans import segment
-from houghchip.cli.common import backend_options, for_each_file, model_option, print_line
+from houghchip.cli.common import backend_options, for_each_file, model_option
 from houghchip.cli.outputs import PICTURE_FILE
+from houghchip.cli.terminal import print_line
 from houghchip.model.backend import Backend
 
 
@@ -38,8 +41,11 @@ def command(
     model = load_model(model_name)
     model.require_applicable(backend)
 
-    def label(path: Path) -> None:
-        recording = Recording(path)
+    def open_and_label(path: Path) -> None:
+        with deferred_signals(), readable_part(path) as recording:
+            label(recording)
+
+    def label(recording: Recording) -> None:
         if not plot:
             for span in segment(recording, model, backend, rule=rule, hold=hold):
                 click.echo(span)
@@ -49,10 +55,13 @@ def command(
 
         timeline = Timeline(model.labels)
         watch = timeline.watch_frames
-        for span in segment(recording, model, backend, rule=rule, hold=hold, watch=watch):
-            print_line(span, plot)
-            timeline.spans.append(span)
-        deque(timeline.waveform.watch(recording.channels()), 0)
-        save_figure(timeline.figure(click.format_filename(path.name)), plot)
+        spans = segment(recording, model, backend, rule=rule, hold=hold, watch=watch)
+        with DeferredError() as deferred:
+            for span in deferred.until_error(spans):
+                print_line(span, plot)
+                timeline.spans.append(span)
+            if timeline.spans:
+                deque(timeline.waveform.watch(recording.channels()), 0)
+                save_figure(timeline.figure(click.format_filename(file.name)), plot)
 
-    for_each_file([file], label)
+    for_each_file([file], open_and_label)

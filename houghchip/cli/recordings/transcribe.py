@@ -5,13 +5,15 @@ import click
 
 from houghchip import store
 from houghchip.classify.melody.midi_file import write_midi
-from houghchip.classify.melody.transcription import Note, transcribe
-from houghchip.cli.common import backend_options, for_each_file, print_line
+from houghchip.classify.melody.notes import Note
+from houghchip.classify.melody.transcription import transcribe
+from houghchip.cli.common import backend_options, for_each_file
 from houghchip.cli.outputs import MIDI_FILE, PICTURE_FILE
-from houghchip.cli.recordings.detect import FILES_ARGUMENT, PCM_OPTION, opened
+from houghchip.cli.recordings.source import FILES_ARGUMENT, PCM_OPTION, opened
+from houghchip.cli.terminal import print_line, print_message
 from houghchip.model.backend import Backend
 
-MIDI_SUFFIXES = ".mid", ".midi"
+MIDI_SUFFIXES = (".mid", ".midi")
 
 
 @click.command()
@@ -45,30 +47,42 @@ def command(
 
         waveform = Waveform(MOST_LINES)
 
-    def work(file: str) -> None:
-        notes = []
-        with opened(file, pcm, waveform) as source:
-            for note in transcribe(source, backend):
-                print_line(
-                    _line_of(note, as_json, file if len(files) > 1 else None), output or plot
-                )
-                if output or plot:
-                    notes.append(note)
+    notes: list[Note] = []  # kept only for an output, which takes one file
+
+    def save(broke_off: bool) -> None:
+        if broke_off and not notes:  # an earlier result is worth more than an empty one
+            return
         with store.all_or_nothing():
             if output:
                 write_midi(notes, output)
             if plot and waveform:
-                title = click.format_filename(Path(file).name)
+                title = click.format_filename(Path(files[0]).name)
                 save_figure(piano_roll(notes, waveform, title), plot)
         if output:
-            click.echo(f"Notes in {click.format_filename(output)}: {len(notes):,}", err=True)
+            print_message(f"Notes in {click.format_filename(output)}: {len(notes):,}")
 
-    for_each_file(files, work)
+    def print_notes(file: str) -> None:
+        shown_name = file if len(files) > 1 else None
+        # As a stream, each passage is printed when it ends. `write_midi` sets the velocities.
+        with opened(file, pcm, waveform, save, as_stream=True) as source:
+            for note in transcribe(source, backend):
+                if output or plot:
+                    notes.append(note)
+                print_line(_line_of(note, as_json, shown_name), output or plot)
+
+    for_each_file(files, print_notes)
 
 
 def _line_of(note: Note, as_json: bool, file: str | None) -> str:
     if not as_json:
         return f"{click.format_filename(file)}\t{note}" if file else str(note)
-    times = {"start": round(note.start, 3), "end": round(note.end, 3)}
-    fields = {"midi": note.midi, "instrument": note.instrument, "confidence": note.confidence}
-    return json.dumps(times | fields | ({"path": file} if file else {}))
+    fields = {
+        "start": round(note.start, 3),
+        "end": round(note.end, 3),
+        "midi": note.midi,
+        "instrument": note.instrument,
+        "confidence": note.confidence,
+    }
+    if file:
+        fields["path"] = file
+    return json.dumps(fields)
