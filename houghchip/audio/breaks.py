@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -153,9 +154,15 @@ def interruptible(items: Iterable[T]) -> Iterator[T]:
     """Yield `items`, each of which is waited for as in `waiting_for_sound`."""
     remaining = iter(items)
     while True:
-        with waiting_for_sound():
-            try:
-                item = next(remaining)
-            except StopIteration:
-                return
-        yield item
+        # A signal may come just as an item does. No line of Python runs between the wait and the
+        # list, so that item is not lost.
+        arrived: list[T] = []
+        try:
+            with waiting_for_sound():
+                arrived.extend(islice(remaining, 1))
+        except Interrupted:
+            yield from arrived
+            raise
+        if not arrived:
+            return
+        yield from arrived

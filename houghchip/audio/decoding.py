@@ -176,7 +176,9 @@ def _check(path: Path, _version: int) -> _Checked:
         except AudioError as error:
             if unfinished and unfinished.checked_until > unfinished.start:
                 stop = min(unfinished.checked_until, os.fstat(file.fileno()).st_size)
-                streams.append((unfinished.demuxer, unfinished.start, stop))
+                # FFmpeg refuses an AIFF file that has lost the tags after its audio.
+                demuxer = None if unfinished.demuxer == "aiff" else unfinished.demuxer
+                streams.append((demuxer, unfinished.start, stop))
             return _Checked(streams, str(error))
     return _Checked(streams, None)
 

@@ -5,6 +5,7 @@ import os
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from functools import partial
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,7 @@ def open_pipe(path: Path) -> BufferedReader:
 
 def arriving(pipe: Any) -> Iterator[bytes]:
     """Yield the bytes of a pipe as they come."""
-    return interruptible(iter(lambda: pipe.read1(STEP), b""))
+    yield from interruptible(iter(partial(pipe.read1, STEP), b""))
 
 
 class Bytes:

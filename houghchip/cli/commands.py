@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from houghchip.cli.terminal import discard, print_message, replace_closed_streams
+from houghchip.cli.terminal import discard, finish_printing, print_message, replace_closed_streams
 from houghchip.model.errors import HoughchipError
 
 #: By section of the help. A section is a package here, and a command is a module in it.
@@ -111,7 +111,7 @@ class Commands(click.Group):
         replace_closed_streams()
         try:
             super().invoke(ctx)
-            sys.stdout.flush()
+            finish_printing(ctx)
         except BrokenPipeError:  # `| head` is no error
             discard(sys.stdout)
         except Interrupted as interruption:

@@ -10,16 +10,29 @@ import click
 
 #: What a write gives after the reader of a pipe has left, and after a terminal has hung up.
 NOBODY_READS = (errno.EPIPE, errno.EIO)
+#: The key under which the context of a command keeps an error of `print_line`.
+PRINTING_ERROR = "houghchip.printing_error"
 
 
 def print_line(line: object, file_follows: object) -> None:
-    """A reader that leaves, as `head` does, ends the command, unless it has a file to write."""
+    """Print a result. If that fails, the command ends, unless it still has a file to write.
+
+    It then goes on, and `finish_printing` raises the error.
+    """
     try:
         click.echo(line)
     except OSError as error:
         discard(sys.stdout)
-        if not (file_follows and error.errno in NOBODY_READS):
+        if not file_follows:
             raise
+        if error.errno not in NOBODY_READS:  # a full disk is an error, but `| head` is none
+            click.get_current_context().meta[PRINTING_ERROR] = error
+
+
+def finish_printing(context: click.Context) -> None:
+    sys.stdout.flush()
+    if PRINTING_ERROR in context.meta:
+        raise context.meta[PRINTING_ERROR]
 
 
 def print_message(message: str) -> None:

@@ -181,6 +181,15 @@ def test_a_cut_off_file_is_heard_up_to_the_cut_and_then_refused(tmp_path, capfd,
     assert capfd.readouterr().err == ""
 
 
+def test_so_is_an_aiff_file_that_had_tags_after_its_audio(save):
+    path = save("a.aiff", SOUND, RATE)
+    content = path.read_bytes() + b"ID3 \0\0\0\x40" + bytes(64)
+    path.write_bytes(b"FORM" + struct.pack(">I", len(content) - 8) + content[8 : len(content) // 2])
+    with pytest.raises(AudioError, match="cut off"), readable_part(path) as part:
+        pass
+    assert part.seconds == pytest.approx(1.5, abs=0.01)
+
+
 def test_a_cut_between_frames_or_pages_is_seen(read):
     opus, mp3 = encode("opus"), encode("mp3")
     for content in opus[: opus.rindex(b"OggS")], opus[: opus.rindex(b"OggS")] + opus, mp3[:-192]:

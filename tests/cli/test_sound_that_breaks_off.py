@@ -9,6 +9,7 @@ import sys
 import termios
 import time
 from contextlib import contextmanager
+from pathlib import Path
 from types import SimpleNamespace
 
 import mido
@@ -203,6 +204,13 @@ def test_a_closed_standard_output_loses_no_file_and_hides_no_error(melody, tmp_p
     with running("events", cut, "-o", tmp_path / "events") as run:
         run.stdout.close()
         assert run.wait(60) == 2 and len(list((tmp_path / "events").iterdir())) == len(KEYS)
+
+
+def test_all_notes_are_saved_though_the_labels_fill_the_disk(melody, tmp_path):
+    words = "transcribe", melody, "-o", tmp_path / "notes.mid"
+    with Path("/dev/full").open("w") as full, running(*words, stdout=full) as run:
+        assert run.wait(60) == 2 and b"No space left" in run.stderr.read()
+    assert keys_in(tmp_path / "notes.mid") == KEYS
 
 
 @pytest.mark.parametrize("number", EXIT_CODES)

@@ -111,3 +111,12 @@ def test_a_member_cannot_leave_the_folder(fetch_tar, tmp_path, member):
 def test_a_link_within_the_archive_becomes_a_copy(fetch_tar):
     copy = fetch_tar("set/b.wav", tarfile.SYMTYPE, "a.wav") / "b.wav"
     assert copy.read_bytes() == b"sound" and not copy.is_symlink()
+
+
+def test_a_folder_that_cannot_be_made_is_refused_before_any_download(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        "houghchip.classify.data.download._fetch", lambda *_: pytest.fail("fetched")
+    )
+    (tmp_path / "file").touch()
+    result = cli("download", "esc50", "-o", tmp_path / "file" / "esc")
+    assert result.exit_code == 2 and "file is not a folder" in result.stderr
