@@ -75,7 +75,8 @@ def compare(
         If the compiler, the simulator or the board fails, or the board holds another design.
     """
     config, chunks = config or ChipConfig(), [as_samples(samples)]
-    if (stretch := Stretch(start, end)) != Stretch() and waveform is None:
+    stretch = Stretch(start, end)
+    if stretch != Stretch() and waveform is None:
         raise InputError("start and end apply to a waveform: name its file")
     with open_backend(backend, port) as opened:
         rtl = None if waveform is None else require_rtl(opened, "a waveform")
@@ -193,7 +194,8 @@ class Regression:
     def _run(self) -> Iterator[tuple[Path, Comparison | str]]:
         self.check.backend.prepare(self.check.design)
         cache, keys = store.Cache("compared"), self._keys()
-        passed = {path: entry for path, key in keys.items() if (entry := cache.get(key))}
+        entries = {path: cache.get(key) for path, key in keys.items()}
+        passed = {path: entry for path, entry in entries.items() if entry}
         if passed:
             log.info(
                 f"{len(passed)} of {len(self.paths)} files passed in an earlier run, and are not "

@@ -93,7 +93,8 @@ def _fit_qda(rows: Floats, labels: Labels, _settings: Settings, _seed: int) -> P
     for label in np.unique(labels):
         members = rows[labels == label]
         spreads = np.linalg.svd(members - members.mean(axis=0), compute_uv=False) ** 2
-        if (rank := (spreads / len(members) > SINGULAR).sum()) < rows.shape[1]:
+        rank = (spreads / len(members) > SINGULAR).sum()
+        if rank < rows.shape[1]:
             raise InputError(
                 f"QDA cannot fit class {label}: its covariance is singular, as its "
                 f"{len(members)} training clips vary in only {rank} of {rows.shape[1]} "

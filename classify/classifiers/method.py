@@ -50,7 +50,8 @@ class Method:
             recipe.name != kind.raw_features or self.select or self.components
         ):
             raise InputError(f"{name} takes the {kind.raw_features} features alone, and whole")
-        if unknown := sorted(set(self.settings) - set(kind.defaults)):
+        unknown = sorted(set(self.settings) - set(kind.defaults))
+        if unknown:
             known = ", ".join(kind.defaults) or "none"
             raise InputError(f"{name} has no setting {unknown[0]!r}; it has {known}")
         suited = recipe.widest_set.settings.get(name, {})

@@ -30,7 +30,7 @@ class PoissonNotes(Predictor):
         # With no note within reach, the nearest in pitch stand in.
         reach = np.maximum(self.semitones, apart.min(axis=1, keepdims=True)) + 0.01
         beyond = np.ptp(likelihood, axis=1, keepdims=True) + 50
-        return most_by_class(likelihood - beyond * (apart > reach), self.classes)
+        return most_by_class(likelihood - np.where(apart > reach, beyond, 0), self.classes)
 
 
 def _fit(rows: Floats, labels: Labels, settings: Settings, _seed: int) -> PoissonNotes:

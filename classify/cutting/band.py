@@ -16,7 +16,8 @@ ROOMY = 2.2
 
 def require_below(recording: Recording, highest_hz: float) -> None:
     """Raises NothingToHear if there is more power above `highest_hz` than below it."""
-    if (rate := recording.rate) > ROOMY * highest_hz:
+    rate = recording.rate
+    if rate > ROOMY * highest_hz:
         blocks = (Block(rate, signal[:, None]) for signal in recording.blocks(rate))
         deque(watch_band(blocks, highest_hz, every=1), 0)
 

@@ -67,7 +67,8 @@ def find_sounds(decibels: Floats, levels_a_second: float, cutting: Cutting) -> I
     A sound stands out from the noise, and is near the level of its loudest neighbour. A steady
     track is all one sound.
     """
-    if not len(heard := np.flatnonzero(decibels > SILENCE_DB)):
+    heard = np.flatnonzero(decibels > SILENCE_DB)
+    if not len(heard):
         return np.empty((0, 2), np.int64)
     noise = np.percentile(decibels[heard[0] : heard[-1] + 1], 10)  # padding says nothing about it
     stands_out = min(noise + ABOVE_NOISE_DB, decibels.max() - ABOVE_NOISE_DB)
@@ -107,7 +108,8 @@ def find_events(
     """
     recording = as_recording(recording, rate)
     cutting, frame = cutting or Cutting(), recording.rate // LEVELS_A_SECOND
-    if not len(envelope := levels(recording, recording.rate)):
+    envelope = levels(recording, recording.rate)
+    if not len(envelope):
         return []
     decibels = 20 * np.log10(without_clicks(np.pad(envelope, 2, "symmetric"))[2:-2] + SILENCE / 10)
     starts, stops = frame * find_sounds(decibels, recording.rate / frame, cutting).T
@@ -125,8 +127,11 @@ def find_events(
 
 # A slurred note brings no rise in level, so notes are told apart by the change in the spectrum.
 
-RATE, WINDOW, HOP = 22050, 1024, 220
-LOWEST_BIN, BINS = 3, 256  # 65 Hz to 5.5 kHz
+RATE = 22050
+WINDOW = 1024  # samples in a spectrum
+HOP = 220  # samples from one spectrum to the next: 10 ms
+LOWEST_BIN = 3  # 65 Hz
+BINS = 256  # up to 5.5 kHz
 BEND = 0.015
 LAG = 3  # hops between the two spectra that are compared
 APART = 12  # hops from one onset to the next, at least

@@ -19,14 +19,23 @@ BATCH = 500  # frames
 #: A pause this long is a silence, and what follows is a new sound.
 PAUSE_FRAMES = 30
 NOTHING_DB = -85
-#: Under the recent peak: what is quiet whatever it is, and what is quiet if it is steady noise.
-DROWNED_DB, FAINT_DB = 42, 22
+#: A frame that is this far under the recent peak is quiet, whatever it holds.
+DROWNED_DB = 42
+#: A frame is faint if it is this far under the recent peak, or under ALWAYS_FAINT_DB.
+FAINT_DB = 22
 ALWAYS_FAINT_DB = -48
 PEAK_DECAY_DB = 0.5 / FRAMES_A_SECOND
-FLOOR_FRAMES, RISE_DB = 50, 5
-TONAL_FRAMES, TONAL = 10, 0.2
-#: Noise that is not faint must be steadier and less tonal than that, for longer.
-HISS_FRAMES, HISS_DB, HISS_TONAL = 25, 4, 0.1
+#: A faint frame is quiet unless it is RISE_DB over the lowest of the last FLOOR_FRAMES,
+#: or the mean `persistence` of the last TONAL_FRAMES reaches TONAL.
+FLOOR_FRAMES = 50
+RISE_DB = 5
+TONAL_FRAMES = 10
+TONAL = 0.2
+#: Louder noise is quiet too, if the last HISS_FRAMES lie within HISS_DB of each other, and their
+#: mean `persistence` is under HISS_TONAL.
+HISS_FRAMES = 25
+HISS_DB = 4
+HISS_TONAL = 0.1
 
 
 @dataclass(frozen=True, eq=False)

@@ -113,7 +113,8 @@ def _level(note: Signal, frame: int) -> Signal:
 
 TAP_FRAMES = 7  # a tap is over sooner
 LEAST_LASTING = 1 / 8  # of the loudest level; if nothing lasts at this, the taps are the sound
-STEADY_FRAMES, STEADY_RATIO = 15, 2.5  # a background stays this long within this of its level
+STEADY_FRAMES = 15  # a background holds its level for this long
+STEADY_RATIO = 2.5  # and stays within this factor of it
 LEAST_RISE = 3  # from a background to the note
 FAINT = 1 / 60  # of a later sound; what is under this is background, whatever its pitch
 LEAST_CLARITY = 0.5  # of a pitch
@@ -187,7 +188,8 @@ def without_hum(signal: Signal, background: Signal, rate: int) -> Signal:
 
 FIRST_NOTES = 8  # among which a recording's note is sought
 # In gain steps of 0.38 dB:
-FAINT_STEPS, FAINT_HISS_STEPS = 96, 16  # this far under a later sound, a sound is background
+FAINT_STEPS = 96  # this far under a later sound, any sound is background
+FAINT_HISS_STEPS = 16  # and hiss is background from this far
 STRONG_STEPS = 48  # a strong band is within this of the strongest
 STEADY_STEPS = 12  # and hiss holds its level within this
 

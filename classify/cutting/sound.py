@@ -126,7 +126,8 @@ class ClipSound(Sound):
         require_length(self.recording.seconds, "clip")
         signal = self.recording.signal(self.rate)
         signal -= signal.mean()
-        if (peak := np.abs(signal).max()) < SILENCE:
+        peak = np.abs(signal).max()
+        if peak < SILENCE:
             raise NothingToHear("it is silent")
         signal /= peak
         return signal
@@ -156,7 +157,9 @@ def whole(recording: Recording) -> Recording:
 # Cleaning drops a clip's padding and, as Aicardi and De Cola (2016) did, its noise and quiet ends.
 
 TRIM_RATE = 22050  # at which their frames are given
-TRIM_DB, TRIM_FRAME, TRIM_HOP = 20, 512, 64
+TRIM_FRAME = 512  # samples
+TRIM_HOP = 64  # samples
+TRIM_DB = 20
 SHORTEST_TRIMMED_SECONDS = 0.1
 NOISE_FRAME_SECONDS = 0.05
 NOISE_SHARE = 0.15
@@ -208,10 +211,11 @@ def reduce_noise(signal: Signal, rate: int) -> Signal:
         import noisereduce
     except ImportError:
         raise ToolError("--denoise needs noisereduce: pip install 'houghchip[denoise]'") from None
-    if (noise := noise_sample(signal, rate)) is None:
+    noise = noise_sample(signal, rate)
+    if noise is None:
         return signal
     # The gate's smoothing needs windows of about the same duration at every rate.
-    window = 1 << (rate // 24).bit_length() - 1
+    window = 2 ** ((rate // 24).bit_length() - 1)
     peak = np.abs(signal).max()
     gated = noisereduce.reduce_noise(
         signal / peak,

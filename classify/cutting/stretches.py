@@ -77,7 +77,8 @@ def cut_out(recording: Recording, rate: int, stretches: Iterable[Stretch]) -> It
             first = end - len(block)
             if end > start:
                 pieces.append(block[max(start - first, 0) : stop - first])
-            if end >= stop or (following := next(blocks, None)) is None:
+            following = next(blocks, None) if end < stop else None
+            if following is None:
                 break
             block, end = following, end + len(following)
         yield np.concatenate(pieces)

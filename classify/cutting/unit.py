@@ -21,7 +21,8 @@ def find_unit(dataset: Dataset) -> Unit:
     if dataset.unit:
         return dataset.unit
     step = math.ceil(len(dataset.clips) / SAMPLE)
-    verdicts = [v for clip in dataset.clips[::step] if (v := _is_one_note(clip)) is not None]
+    sampled = map(_is_one_note, dataset.clips[::step])
+    verdicts = [verdict for verdict in sampled if verdict is not None]
     if sum(verdicts) <= 0.6 * len(verdicts):
         return "clip"
     log.info(

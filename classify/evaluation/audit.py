@@ -119,7 +119,8 @@ def audit(
 
 def _usual_split(table: FeatureTable) -> str:
     """Never whole sources: every clip of one that is held out would look strange."""
-    if (split := default_split(table.clips)) != "source":
+    split = default_split(table.clips)
+    if split != "source":
         return split
     return "group" if len({clip.group for clip in table.clips}) > 1 else "random"
 

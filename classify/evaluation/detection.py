@@ -298,7 +298,8 @@ def tally(laid: Sequence[Laid], spans: Iterable[Detected]) -> Tally:
     for span in spans:
         near = range(bisect_right(latest_ends, span.start), bisect_left(starts, span.end))
         under = [n for n in near if laid[n].end > span.start]
-        if new := [n for n in under if laid[n].label == span.label and n not in found]:
+        new = [n for n in under if laid[n].label == span.label and n not in found]
+        if new:
             found.add(new[0])
         elif under:
             on_clips[laid[under[0]].label] += 1

@@ -45,7 +45,8 @@ log = logging.getLogger(__name__)
 Scores = Evaluation[Any] | DetectionScores | StreamScores
 
 SNR_LIMITS_DB = -20, 60
-RECOGNISER_REPEATS, MOST_REPEATS = 3, 10_000
+RECOGNISER_REPEATS = 3
+MOST_REPEATS = 10_000
 LAID_ONLY = "only --streams with --for-chip or --model lays clips into a background"
 NO_JAX = (
     "training a recogniser needs JAX, which is not installed: it has no build for Intel Macs. "
@@ -239,8 +240,11 @@ def _test_clips(model: Model, clips: Sequence[Clip]) -> list[Clip]:
     if not tested:
         raise InputError("every clip is for training only, so none is left to test on")
     labels = {clip.label for clip in tested} - {UNSURE}
-    if unknown := sorted(label for label in labels if identifier(label) not in spellings):
-        listed = ", ".join(unknown[:5]) + "…" * (len(unknown) > 5)
+    unknown = sorted(label for label in labels if identifier(label) not in spellings)
+    if unknown:
+        listed = ", ".join(unknown[:5])
+        if len(unknown) > 5:
+            listed += "…"
         if len(unknown) == len(labels):
             raise InputError(
                 f"the model has none of the classes {listed}: it has {', '.join(model.labels)}. "

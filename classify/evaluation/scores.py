@@ -155,7 +155,8 @@ class Evaluation(Generic[C]):
         judged = np.concatenate([outcome.predicted for outcome in self.outcomes]) != SKIPPED
         truth = np.concatenate([outcome.truth for outcome in self.outcomes])[judged]
         chances = np.vstack([outcome.probabilities for outcome in self.outcomes])[judged]
-        if len(classes := np.unique(truth)) < 2:
+        classes = np.unique(truth)
+        if len(classes) < 2:
             return {"roc_auc": None, "cross_entropy": None}
         own = np.maximum(chances[np.arange(len(truth)), truth], 1e-15)
         return {

@@ -68,7 +68,8 @@ class Soundscape:
                 continue
             level = 10 ** ((random.uniform(*LEVELS_DB) - max(self._snr, 0)) / 20)
             length = int(RATE * self._pause * (1 + PAUSE_SPREAD * random.uniform(-1, 1)))
-            glide = np.linspace(before or level, before := level, length, dtype=np.float32)
+            glide = np.linspace(before or level, level, length, dtype=np.float32)
+            before = level
             yield self._played(glide * self._background(length))
             if clip and dry is not None:
                 wet = self._surroundings.in_a_room(dry, random)
@@ -96,7 +97,8 @@ class Soundscape:
         while True:
             for path, pieces in (files[n] for n in random.permutation(len(files))):
                 for piece, signal in zip(pieces, pieces_of(path, pieces), strict=True):
-                    if (rms := signal.std()) > SILENCE:
+                    rms = signal.std()
+                    if rms > SILENCE:
                         self.pieces.add(piece)
                         yield _faded(signal / rms)
             if not self.pieces:

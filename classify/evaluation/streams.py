@@ -136,8 +136,11 @@ def _programmes(
     for clip in random.permutation([c for c in clips.tolist() if c not in table.skipped]).tolist():
         is_piece = table.clips[clip].label == leading
         (pieces[_genre(table, clip)] if is_piece else others).append(clip)
-    if not (count := sum(map(len, pieces.values()))):
-        yield from [(ALL, others)] if others else []
+    count = sum(map(len, pieces.values()))
+    if not count:
+        if others:
+            yield ALL, others
+        return
     shares = (others[index::count] for index in range(count))
     for genre, members in pieces.items():
         for start in range(0, len(members), PIECES_A_STREAM):

@@ -75,7 +75,8 @@ def _continued(bank: BankConfig, note: Note, frames: int) -> Note:
 
     Each band holds its level or goes on decaying, and flutter and edges keep their rates.
     """
-    if (frames := max(frames, FEWEST_FRAMES)) >= bank.frames:
+    frames = max(frames, FEWEST_FRAMES)
+    if frames >= bank.frames:
         return note
     heard, third = note.gains[:, :frames], frames // 3
     slope = (heard[:, -third:] - heard[:, -2 * third : -third]).mean(axis=1) / third

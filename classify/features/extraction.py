@@ -70,7 +70,8 @@ def extract_each(
     found = [cache.get(clip) if cache else {} for clip in clips]
     clips_lacking = defaultdict(list)
     for index, own in enumerate(found):
-        if lacking := tuple(n for n in range(len(parts)) if n not in own):
+        lacking = tuple(n for n in range(len(parts)) if n not in own)
+        if lacking:
             clips_lacking[lacking].append(index)
 
     for lacking, indices in clips_lacking.items():

@@ -20,7 +20,9 @@ from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
 
-SHORTEST_WINDOW, LONGEST_WINDOW = 0.05, 30.0
+#: The limits of `note_seconds`.
+SHORTEST_WINDOW = 0.05
+LONGEST_WINDOW = 30.0
 
 #: How a recording becomes rows: one for its first note, one for all of it, or one for each frame.
 Cut = Literal["note", "clip", "frames"]
@@ -79,9 +81,11 @@ class Recipe:
                     "--denoise and --trim look ahead, so features of frames cannot use them"
                 )
             object.__setattr__(self, "unit", "clip")
-        if (self.unit == "clip") != (self.bank.trigger is None):  # a clip needs no trigger
-            trigger = None if self.bank.trigger else Trigger()
-            object.__setattr__(self, "bank", replace(self.bank, trigger=trigger))
+        # The bank's trigger finds the start of a note. A clip is heard whole, and needs none.
+        if self.unit == "clip" and self.bank.trigger is not None:
+            object.__setattr__(self, "bank", replace(self.bank, trigger=None))
+        elif self.unit == "note" and self.bank.trigger is None:
+            object.__setattr__(self, "bank", replace(self.bank, trigger=Trigger()))
         if not SHORTEST_WINDOW <= self.note_seconds <= LONGEST_WINDOW:
             raise InputError(
                 f"a note's window is {SHORTEST_WINDOW} to {LONGEST_WINDOW:g} s, "
@@ -121,8 +125,12 @@ class Recipe:
     @property
     def designs(self) -> dict[str, BankConfig | ChipConfig]:
         """By name, the hardware that the features need."""
-        bank: dict[str, BankConfig | ChipConfig] = {"bank": self.bank} if self.reads("bank") else {}
-        return bank | ({"array": self.config} if self.reads("edges") else {})
+        designs: dict[str, BankConfig | ChipConfig] = {}
+        if self.reads("bank"):
+            designs["bank"] = self.bank
+        if self.reads("edges"):
+            designs["array"] = self.config
+        return designs
 
     @property
     def has_one_unit(self) -> bool:

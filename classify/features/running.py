@@ -25,7 +25,8 @@ from houghchip.classify.features import FeatureSet, Settings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Floats
 
-SHORTEST_PERIOD, LONGEST_PERIOD = 20, 147  # samples: 400 to 54 Hz
+SHORTEST_PERIOD = 20  # samples: 400 Hz
+LONGEST_PERIOD = 147  # samples: 54 Hz
 
 #: Takes a sound's runs in turn, and gives a row a frame.
 Tracker = Callable[[Run], Floats]
@@ -68,7 +69,8 @@ def track(
 def _rows_of_clip(sound: Sound, start: Start) -> Floats:
     require_length(sound.recording.seconds, "clip")
     found = track([start], sound.recipe, sound.backend, sound.recording.blocks(RATE))
-    if not (blocks := [rows for _, rows in found if rows is not None]):
+    blocks = [rows for _, rows in found if rows is not None]
+    if not blocks:
         raise NothingToHear("it is silent, or only faint noise")
     return np.vstack(blocks)
 
@@ -214,7 +216,9 @@ def _statistics_names(measures: list[str], spread_only: int) -> list[str]:
     return [*(f"{name}_spread" for name in measures), *means, "age"]
 
 
-BANDS, COEFFICIENTS, MEL_SAMPLES = 24, 6, 256
+BANDS = 24
+COEFFICIENTS = 6
+MEL_SAMPLES = 256
 CHANGE_FRAMES = 3
 #: By the window in samples, how many frames back the other windows end.
 PERSISTENCES = {320: (1, 2, 4), 480: (3,), 640: (2,)}

@@ -65,7 +65,9 @@ MFCC275 = replace(
 )
 
 
-SPECTRAL_RATE, WINDOW, HOP = 22050, 2048, 512
+SPECTRAL_RATE = 22050
+WINDOW = 2048
+HOP = 512
 SILENT = 1e-6
 TRACKS = {"mfcc": 40, "chroma": 12, "mel": 128, "contrast": 7}
 

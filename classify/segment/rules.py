@@ -143,7 +143,10 @@ def _steady(stretches: Iterator[ClassRun], hold: int) -> Iterator[ClassRun]:
     """One sound's spans. It starts with the first class to lead all others by `hold`."""
     first, stop, found = next(stretches)
     won = Counter({found: stop - first})
-    while 2 * max(won.values()) - won.total() < hold and (following := next(stretches, None)):
+    while _lead_over_all_others(won) < hold:
+        following = next(stretches, None)
+        if following is None:
+            break
         start, stop, found = following
         won[found] += stop - start
     present = won.most_common(1)[0][0]
@@ -160,3 +163,8 @@ def _steady(stretches: Iterator[ClassRun], hold: int) -> Iterator[ClassRun]:
             yield first, change, present
             first, present, leads = change, found, {}
     yield first, stop, present
+
+
+def _lead_over_all_others(won: Counter[int]) -> int:
+    most = max(won.values())
+    return most - (won.total() - most)

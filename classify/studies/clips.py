@@ -102,7 +102,8 @@ def _without_each_fold(score: Score, table: FeatureTable, classifier: str) -> di
     accuracies = {}
     for fold in sorted(folds, key=lambda name: (len(name), name)):
         rest = [index for index, clip in enumerate(table.clips) if clip.fold != fold]
-        if isinstance(found := score(table.subset(rest), Method(classifier)), Evaluation):
+        found = score(table.subset(rest), Method(classifier))
+        if isinstance(found, Evaluation):
             accuracies[fold] = found.score("accuracy")
     return accuracies
 

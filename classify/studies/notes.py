@@ -154,9 +154,10 @@ def _study_fold(
     result, training_set = FoldResult(), training_set_of(table, fold.training, groups)
 
     def selection_for(method: Method) -> Selection | None:
-        if method.select and (selector := str(method.selector)) not in result.selections:
+        selector = str(method.selector)
+        if method.select and selector not in result.selections:
             result.selections[selector] = select_features(table, training_set, method)
-        return result.selections.get(str(method.selector))
+        return result.selections.get(selector)
 
     def test(method: Method, selection: Selection | None = None) -> Outcome | str:
         try:
@@ -171,12 +172,15 @@ def _study_fold(
         result.outcomes[name] = test(protocol.method(name, table))
     rda = replace(protocol.method("rda", table), tune=False)
     for value in LAMBDAS:
-        if isinstance(outcome := test(replace(rda, settings={"lambda": value})), Outcome):
+        outcome = test(replace(rda, settings={"lambda": value}))
+        if isinstance(outcome, Outcome):
             result.by_lambda[value] = outcome
-    if selection := result.selections.get("rda"):
+    selection = result.selections.get("rda")
+    if selection:
         for count in range(1, len(selection.columns) + 1):
             first = Selection.of(selection.columns[:count])
-            if isinstance(outcome := test(rda, first), Outcome):
+            outcome = test(rda, first)
+            if isinstance(outcome, Outcome):
                 result.by_variables[count] = outcome
         settings, columns = rda.starting_settings(table.recipe), selection.best
         losses = losses_from_dropping(training_set, "rda", settings, columns, rda.seed)

@@ -11,7 +11,8 @@ from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.table import FeatureTable
 from houghchip.model.errors import InputError
 
-REPEATS, FULL_REPEATS = 5, 100
+REPEATS = 5
+FULL_REPEATS = 100
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Plan:
 def scored(results: Iterable[FeatureEvaluation | str]) -> list[FeatureEvaluation]:
     """Those that have a score. Raises InputError, with the first reason, if none has."""
     results = list(results)
-    if not (found := [result for result in results if isinstance(result, Evaluation)]):
+    found = [result for result in results if isinstance(result, Evaluation)]
+    if not found:
         reason = next(iter(results), "none suits the features")
         raise InputError(f"no classifier could be fitted: {reason}")
     return found

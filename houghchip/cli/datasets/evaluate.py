@@ -40,7 +40,8 @@ def command(
     plot: Path | None,
 ) -> None:
     """Score a way of training on clips of DATASET that it never saw, or score a stored model."""
-    if streams := experiment.in_streams(streams):
+    streams = experiment.in_streams(streams)
+    if streams:
         refuse_given(["predictions"], "it applies to clips, and not to --streams")
     if not (streams and (experiment.options.for_chip or experiment.options.model)):
         refuse_given(["plot"], "it applies to --streams with --for-chip or --model")

@@ -49,7 +49,8 @@ class Sectioned(click.Command):
     """A command whose help lists its options in SECTIONS."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {p.name: text for p in self.get_params(ctx) if (text := p.get_help_record(ctx))}
+        all_records = {p.name: p.get_help_record(ctx) for p in self.get_params(ctx)}
+        records = {name: record for name, record in all_records.items() if record}
         sections = {
             title: [records.pop(name) for name in names if name in records]
             for title, names in SECTIONS.items()

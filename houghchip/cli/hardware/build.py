@@ -30,7 +30,8 @@ def command(circuit: Circuit, pdm: bool, output: Path | None) -> None:
         circuit = replace(circuit, board=circuit.board.with_microphone("pdm"))
     folder = output or Path("build", circuit.board.name)
     click.echo(bitstream.summary(bitstream.build(circuit, folder)))
-    if flash := bitstream.flash_command(circuit, folder):
+    flash = bitstream.flash_command(circuit, folder)
+    if flash:
         click.echo(f"Flash it with: {flash}")
     else:
         click.echo(f"The bitstream is {folder / circuit.board.family.bitstream}.")

@@ -62,5 +62,6 @@ def _write(path: Path, chunks: Iterable[Samples], rate: int) -> tuple[int, int, 
 def _first(count: int, chunks: Iterable[Samples]) -> Iterator[Samples]:
     for chunk in chunks:
         yield chunk[:count]
-        if (count := count - len(chunk)) <= 0:
+        count -= len(chunk)
+        if count <= 0:
             return

@@ -48,25 +48,23 @@ def command(
         raise click.UsageError("--notes takes no --pitch")
 
     def show(path: Path, verdict: Verdict, notes: list[Detected], key: int | None) -> None:
+        key_text = key_name(key) if key else None
         if as_json:
-            each = list(map(_note_fields, notes))
-            line = {
-                "path": str(path),
-                **_fields(verdict),
-                "pitch": key and key_name(key),
-                "midi": key,
-            }
-            click.echo(json.dumps(line | ({"notes": each} if solo else {})))
+            line = {"path": str(path), **_fields(verdict), "pitch": key_text, "midi": key}
+            if solo:
+                line["notes"] = list(map(_note_fields, notes))
+            click.echo(json.dumps(line))
             return
         for note in notes:
             click.echo(f"{note.start:8.2f} s  {note.label} {note.confidence:.0%}")
-        heard = f"  pitch {key_name(key)}" if key and key_name(key) != verdict.label else ""
+        heard = f"  pitch {key_text}" if key_text and key_text != verdict.label else ""
         click.echo(f"{click.format_filename(path)}: {_words(verdict)}{heard}")
 
     def name(path: Path) -> None:
         try:
             verdict, notes = _judge(model, path, backend, pitch, solo)
-            show(path, verdict, notes, _key(model, path, backend) if verdict.candidates else None)
+            key = _key(model, path, backend) if verdict.candidates else None
+            show(path, verdict, notes, key)
         except (AudioError, InputError) as error:
             if as_json:
                 show(path, Verdict(None, reason=str(error)), [], None)

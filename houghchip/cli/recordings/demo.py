@@ -31,8 +31,11 @@ PICTURED = "saxophone"
 #: The start of Beethoven's Ode to Joy, as keys and beats.
 MELODY = [(key, 1.0) for key in (66, 66, 67, 69, 69, 67, 66, 64, 62, 62, 64, 66)]
 MELODY += [(66, 1.5), (64, 0.5), (64, 2)]
-PLAYER, PLAYERS_KEY = "piano", 62
-RATE, BEAT_SECONDS, RELEASE_SECONDS = 44100, 0.35, 0.04
+PLAYER = "piano"
+PLAYERS_KEY = 62
+RATE = 44100
+BEAT_SECONDS = 0.35
+RELEASE_SECONDS = 0.04
 
 
 @click.command()
@@ -67,9 +70,11 @@ def _name_notes(picture: Path, backend: Backend) -> bool:
     for clip in progress(clips, "Notes", len(clips)):
         recording = Recording(clip.path)
         source = partial(recording.chunks, config.sample_rate)
-        results.append(result := compare_stream(config, source, backend))
+        result = compare_stream(config, source, backend)
+        results.append(result)
         verdict = model.classify(recording, backend)
-        right += verdict.label == clip.label
+        if verdict.label == clip.label:
+            right += 1
         agreement = "[green]equal" if result.compared else "no edge"
         table.add_row(
             clip.label,
@@ -105,7 +110,8 @@ def _transcribe_melody(picture: Path, backend: Backend) -> bool:
         f"The notes from the {backend.name} back end {'equal' if equal else 'DIFFER FROM'} "
         "the golden model's."
     )
-    deque((waveform := Waveform()).watch(blocks_of(melody)), 0)
+    waveform = Waveform()
+    deque(waveform.watch(blocks_of(melody)), 0)
     save_figure(piano_roll(notes, waveform, "Ode to Joy"), picture)
     click.echo(f"Piano roll: {picture}")
     return equal

@@ -67,7 +67,8 @@ def command(
     --unit clip, draw the spectral features of the whole clip.
     """
     name, stretch = click.format_filename(file.name), Stretch(start, end)
-    if votes := votes or stretch != Stretch():
+    votes = votes or stretch != Stretch()
+    if votes:
         refuse_given(["unit", "pitch"], "it does not apply to a picture of the votes")
         if click.get_current_context().get_parameter_source("backend") is ParameterSource.DEFAULT:
             backend = GoldenBackend()  # the fast engine keeps no votes
