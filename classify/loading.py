@@ -3,14 +3,10 @@
 import os
 
 from houghchip.classify.base.model import Model
-from houghchip.classify.classifiers.sound_model import SoundModel
-from houghchip.classify.classifiers.stored import StoredFeatureModel
-from houghchip.classify.classifiers.triggered import TRIGGERED, TriggeredModel
 from houghchip.classify.modelfile.archive import Reader
 from houghchip.classify.modelfile.files import read_model
 from houghchip.classify.modelfile.format2 import Stored, holds_recogniser
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.segment.model import Segmenter
 
 
 def load_model(name: str | os.PathLike[str] = "instruments") -> Model:
@@ -37,6 +33,16 @@ def load_model(name: str | os.PathLike[str] = "instruments") -> Model:
 def _build(stored: Stored, reader: Reader) -> Model:
     if holds_recogniser(stored):
         return ChipModel.from_stored(stored, reader)
+    return _build_feature_model(stored, reader)
+
+
+def _build_feature_model(stored: Stored, reader: Reader) -> Model:
+    # Imported here, so that a model for the chip starts without features and classifiers.
+    from houghchip.classify.classifiers.sound_model import SoundModel
+    from houghchip.classify.classifiers.stored import StoredFeatureModel
+    from houghchip.classify.classifiers.triggered import TRIGGERED, TriggeredModel
+    from houghchip.classify.segment.model import Segmenter
+
     parts = reader.get(stored, StoredFeatureModel)
     if parts.classifier == TRIGGERED:
         return TriggeredModel.from_stored(parts, reader)

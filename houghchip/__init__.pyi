@@ -14,7 +14,7 @@ from .classify.loading import load_model as load_model
 from .classify.melody.midi_file import write_midi as write_midi
 from .classify.melody.notes import Note as Note
 from .classify.melody.transcription import transcribe as transcribe
-from .classify.segment.spans import segment as segment
+from .classify.segment.segmenting import segment as segment
 from .comparison import compare as compare
 from .model.config import ChipConfig as ChipConfig
 from .model.edges import Edges as Edges

@@ -41,7 +41,7 @@ API = {
         "classify.base.verdict:Verdict",
         "classify.base.spans:Detected",
         "segment",
-        "classify.segment.spans:Span",
+        "classify.base.spans:Span",
         "find_events",
         "classify.cutting.events:Cutting",
     ],

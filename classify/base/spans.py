@@ -38,6 +38,25 @@ class Detected(NamedTuple):
     confidence: float
 
 
+class Span(NamedTuple):
+    """A labelled stretch of a recording. As text, it is a line of an Audacity label file.
+
+    Attributes
+    ----------
+    start, end : float
+        In seconds from the start of the recording.
+    label : str
+        One of the model's labels, or "silence".
+    """
+
+    start: float
+    end: float
+    label: str
+
+    def __str__(self) -> str:
+        return f"{self.start:.3f}\t{self.end:.3f}\t{' '.join(self.label.split())}"
+
+
 class Report(NamedTuple):
     """The next thing that a model has to say about a stream.
 

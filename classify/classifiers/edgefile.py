@@ -28,7 +28,6 @@ from houghchip.model.fast import FastBackend
 COLUMNS = ("phase", "seconds", "amplitude_class", "amplitude", "votes")
 INTEGERS = ("phase", "amplitude_class", "votes")
 ARRAY = ("centre_hz", "sample_rate", "classes", "threshold", "max_gain")
-SUFFIXES = (".csv", ".tsv", ".txt")
 #: In a whole recording, a first edge later than this follows silence, not a slow attack.
 LONGEST_ATTACK_SECONDS = 0.4
 NOT_OF_ONE_ARRAY = (

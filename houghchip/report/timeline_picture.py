@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from houghchip.classify.base.spans import Detected
+from houghchip.classify.base.spans import Detected, Span
 from houghchip.classify.segment.rules import Decisions
-from houghchip.classify.segment.spans import Span
 from houghchip.model.edges import Floats
 from houghchip.report.plots import COLOURS, Peaks, Waveform, panels
 

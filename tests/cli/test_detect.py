@@ -256,17 +256,16 @@ def test_labels_in_any_script_are_drawn_without_warnings(cli, tune, whistle_mode
     assert svg.stderr == "" and f">{labels[0]}</text>" in (tmp_path / "a.svg").read_text()
 
 
-@pytest.mark.parametrize("command", ["classify", "detect"])
+@pytest.mark.parametrize("command", ["classify", "detect", "transcribe"])
 def test_using_a_model_imports_no_training_library(command, demo_notes):
     stored = Path(__file__).parents[1] / "stored/version-2"
     models = ["instruments", "hough11", "speech_music", str(stored / "bank-2.hcm")]
+    choices = [[]] if command == "transcribe" else [["--model", model] for model in models]
     script = f"""
 import sys
-import time
-from contextlib import suppress
 from houghchip.cli import main
-for model in {models}:
-    main([{command!r}, {str(demo_notes[0])!r}, "--model", model], standalone_mode=False)
+for options in {choices}:
+    main([{command!r}, {str(demo_notes[0])!r}, *options], standalone_mode=False)
 heavy = "jax optax sklearn scipy librosa joblib dask matplotlib amaranth".split()
 sys.exit(" ".join(name for name in heavy if name in sys.modules) or 0)
 """

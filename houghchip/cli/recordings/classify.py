@@ -8,7 +8,6 @@ from houghchip.audio import AudioError, NothingToHear, Recording
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.spans import Detected
 from houghchip.classify.base.verdict import Verdict
-from houghchip.classify.classifiers import edgefile
 from houghchip.classify.loading import load_model
 from houghchip.classify.melody.keys import KEYS, key_name
 from houghchip.classify.melody.midi_file import PROGRAMS
@@ -17,6 +16,7 @@ from houghchip.cli.common import backend_options, for_each_file, model_option
 from houghchip.model.backend import Backend
 from houghchip.model.errors import InputError
 
+EDGE_FILE_SUFFIXES = (".csv", ".tsv", ".txt")
 #: A model with one of these labels is taken for a model of music.
 MUSICAL_LABELS = {*PROGRAMS, *map(key_name, KEYS)}
 
@@ -76,12 +76,14 @@ def command(
 def _judge(
     model: Model, path: Path, backend: Backend, pitch: float | None, solo: bool
 ) -> tuple[Verdict, list[Detected]]:
-    is_edge_file = path.suffix.lower() in edgefile.SUFFIXES
+    is_edge_file = path.suffix.lower() in EDGE_FILE_SUFFIXES
     if is_edge_file and (solo or backend.name != "fast"):
         raise InputError("--notes and --backend need the audio, not an edge file")
     try:
         if is_edge_file:
-            return edgefile.classify_edges(model, path, pitch), []
+            from houghchip.classify.classifiers.edgefile import classify_edges
+
+            return classify_edges(model, path, pitch), []
         if solo:
             return model.classify_solo(Recording(path), backend)
         return model.classify(path, backend, pitch), []
@@ -92,7 +94,7 @@ def _judge(
 def _key(model: Model, path: Path, backend: Backend) -> int | None:
     """The MIDI key, if this is a recording of a single note and the model is one of music."""
     is_musical = model.unit == "note" or not MUSICAL_LABELS.isdisjoint(model.labels)
-    if not is_musical or path.suffix.lower() in edgefile.SUFFIXES:
+    if not is_musical or path.suffix.lower() in EDGE_FILE_SUFFIXES:
         return None
     # A board holds one model at a time, so the host runs the second.
     return pitch_of(path, None if backend.name == "board" else backend)

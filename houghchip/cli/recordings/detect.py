@@ -7,10 +7,9 @@ from typing import get_args
 import click
 
 from houghchip.classify.base.model import Model
-from houghchip.classify.base.spans import Detected, When, is_wanted
+from houghchip.classify.base.spans import Detected, Span, When, is_wanted
 from houghchip.classify.loading import load_model
 from houghchip.classify.recogniser.spans import ChipSpan
-from houghchip.classify.segment.spans import Span
 from houghchip.classify.several_models import detect_each, require_applicable
 from houghchip.cli.common import (
     MODELS_OPTION,

@@ -8,13 +8,13 @@ from houghchip import store
 from houghchip.audio import Recording
 from houghchip.audio.breaks import deferred_signals
 from houghchip.audio.recording import readable_part
+from houghchip.classify.base.spans import Span
 from houghchip.classify.classifiers.sound_model import SoundModel
 from houghchip.classify.cutting.event_files import cut_dataset, save_event
 from houghchip.classify.cutting.events import Cutting, find_events
 from houghchip.classify.cutting.stretches import cut_out
 from houghchip.classify.data import open_dataset
 from houghchip.classify.loading import load_model
-from houghchip.classify.segment.spans import Span
 from houghchip.cli.common import for_each_file, refuse_given
 from houghchip.cli.outputs import OUTPUT_FOLDER
 from houghchip.cli.terminal import print_line

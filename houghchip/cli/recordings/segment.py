@@ -8,7 +8,7 @@ from houghchip.audio.breaks import DeferredError, deferred_signals
 from houghchip.audio.recording import readable_part
 from houghchip.classify.loading import load_model
 from houghchip.classify.segment.rules import RULES, RuleName
-from houghchip.classify.segment.spans import segment
+from houghchip.classify.segment.segmenting import segment
 from houghchip.cli.common import backend_options, for_each_file, model_option
 from houghchip.cli.outputs import PICTURE_FILE
 from houghchip.cli.terminal import print_line

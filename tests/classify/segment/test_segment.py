@@ -23,7 +23,7 @@ from houghchip.classify.segment.rules import (
     block_means,
     join_frames,
 )
-from houghchip.classify.segment.spans import segment
+from houghchip.classify.segment.segmenting import segment
 from houghchip.classify.segment.trainer import fit_sigmoid
 from houghchip.model.fast import FastBackend
 

@@ -1,34 +1,15 @@
 """Labels all of a recording over time, with a model of frames."""
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from houghchip.audio.recording import Audio, readable_part
 from houghchip.backends import as_backend
 from houghchip.classify.base.model import Model
+from houghchip.classify.base.spans import Span
 from houghchip.classify.segment.model import Segmenter
 from houghchip.classify.segment.rules import Decisions, RuleName
 from houghchip.model.backend import Backend
 from houghchip.model.errors import InputError
-
-
-class Span(NamedTuple):
-    """A labelled stretch of a recording. As text, it is a line of an Audacity label file.
-
-    Attributes
-    ----------
-    start, end : float
-        In seconds from the start of the recording.
-    label : str
-        One of the model's labels, or "silence".
-    """
-
-    start: float
-    end: float
-    label: str
-
-    def __str__(self) -> str:
-        return f"{self.start:.3f}\t{self.end:.3f}\t{' '.join(self.label.split())}"
 
 
 def segment(
