@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import Recogniser
 
-#: Bytes of a loaded model besides its weights: in all, for each layer, and for each unit.
-HEADER_BYTES, LAYER_BYTES, UNIT_BYTES = 32, 16, 4
+# What a loaded model needs besides its weights.
+HEADER_BYTES = 32
+LAYER_BYTES = 16  # for each layer's shape
+UNIT_BYTES = 4  # for each unit's bias and shift
 
 
 @dataclass(frozen=True)
 class Capacity:
+    """The sizes of a recogniser core's two memories."""
+
     #: For the weights, biases and shape of the network, and the rule.
     model_bytes: int
     #: For each layer's input, of this step and of the earlier steps that it reaches back to.
@@ -24,7 +28,7 @@ class Capacity:
         )
 
     def require_room(self, recogniser: Recogniser) -> None:
-        """Raises InputError, saying what is too large, unless the recogniser fits."""
+        """Raise InputError, saying what is too large, unless the recogniser fits."""
         needed = needs(recogniser)
         for what, need, room in (
             ("weights", needed.model_bytes, self.model_bytes),
@@ -37,7 +41,7 @@ class Capacity:
 
 
 def needs(recogniser: Recogniser) -> Capacity:
-    """The least capacity that holds a recogniser."""
+    """Return the least capacity that holds a recogniser."""
     layers = recogniser.layers
     tables = sum(LAYER_BYTES + UNIT_BYTES * layer.units for layer in layers)
     activations = sum((layer.reach + 1) * layer.inputs for layer in layers)

@@ -17,6 +17,7 @@ MAX_CLASSES = 256
 MAX_SAMPLE_RATE = 768_000
 MAX_GAIN = 256
 GAINS = tuple(1 << bit for bit in range(MAX_GAIN.bit_length()))
+#: The identity of a plain array: its centre frequency, sample rate, classes and threshold.
 IDENTITY = struct.Struct("<dIHH")
 
 
@@ -82,7 +83,8 @@ class ChipConfig:
         object.__setattr__(self, "max_gain", int(self.max_gain))
 
     def _set_centre(self) -> None:
-        lowest, highest = self.sample_rate / (4 * (MAX_SPAN + 1)), self.sample_rate / 4
+        lowest = self.sample_rate / (4 * (MAX_SPAN + 1))
+        highest = self.sample_rate / 4
         if not isinstance(self.centre_hz, Real) or not lowest < self.centre_hz <= highest:
             raise InputError(
                 f"centre_hz must be above {lowest:.4g} and at most {highest:g} at "
@@ -107,10 +109,14 @@ class ChipConfig:
         least = 0.5 / (self.classes * FULL_SCALE)  # anything less is 0 in the table
         for lag, height in enumerate(heights, start=1):
             if not least <= height <= 1:
-                advice = "Divide them by the largest" if height > 1 else "Leave out lag 0"
+                advice = ""
+                if height > 1:
+                    advice = ". Divide them by the largest"
+                elif lag == 1 and height == 0:
+                    advice = ". Leave out lag 0"
                 raise InputError(
                     f"a pattern's heights must be from {least:.2g} to 1, but that at lag {lag} is "
-                    f"{height}" + (f". {advice}" if height > 1 or (lag, height) == (1, 0) else "")
+                    f"{height}{advice}"
                 )
             if lag > 1 and height < heights[lag - 2]:
                 raise InputError(
@@ -180,6 +186,7 @@ class ChipConfig:
         """The 16 bytes by which a board tells the host that it holds this array."""
         if self.is_plain:
             return IDENTITY.pack(self.centre_hz, self.sample_rate, self.classes, self.threshold)
+        # A hash takes the place of the centre frequency. A sample rate of 0 marks that.
         shape = short_hash(f"{self.sine_table} {self.max_gain}")
         return shape + IDENTITY.pack(0, 0, self.classes, self.threshold)[len(shape) :]
 
@@ -214,6 +221,7 @@ class ArraySize:
     @property
     def identity(self) -> bytes:
         """The 16 bytes by which a board tells the host that it holds a core of this size."""
+        # No fixed array has a centre frequency of 0. The span takes the threshold's place.
         return IDENTITY.pack(0, 0, self.classes, self.span)
 
     @classmethod

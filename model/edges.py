@@ -146,8 +146,8 @@ def stream_in_blocks(
     Whether column p is an edge depends on samples p to p + span + 1 alone.
     """
     held = np.empty(0, np.int16)
-    start = 0  # position of held[0] in the stream
-    first = 0  # after the first block, held[0] is only the next column's left neighbour
+    start = 0  # the position of held[0] in the stream
+    first = 0  # the first column of `held` that has not been judged
 
     def edges_before(stop: int) -> Edges:
         edges = find_edges(config, held[: stop + config.span + 1])
@@ -156,7 +156,14 @@ def stream_in_blocks(
 
     for chunk in chunks:
         held = np.concatenate([held, as_samples(chunk)])
-        while (stop := min(block, len(held) - config.span - 1)) > first:
+        while True:
+            final_columns = len(held) - config.span - 1
+            stop = min(final_columns, block)
+            if stop <= first:
+                break
             yield edges_before(stop)
-            held, start, first = held[stop - 1 :], start + stop - 1, 1
+            # The last column stays, as the left neighbour of the next.
+            held = held[stop - 1 :]
+            start += stop - 1
+            first = 1
     yield edges_before(len(held))

@@ -28,9 +28,10 @@ def _sine_table(config: ChipConfig) -> bytes:
 
 def amplify(samples: Samples, start: int, peak: int, floor: int) -> tuple[Samples, int]:
     """Do what `houghchip.model.level.amplify` does."""
-    shares = np.empty_like(samples)
+    scaled = np.empty_like(samples)
     start %= FALL_SAMPLES  # a stream's length need not fit a C int
-    return shares, call("amplify", samples, len(samples), start, peak, floor, shares)
+    peak = call("amplify", samples, len(samples), start, peak, floor, scaled)
+    return scaled, peak
 
 
 def find_edges(config: ChipConfig, samples: Samples) -> Edges:
@@ -38,7 +39,8 @@ def find_edges(config: ChipConfig, samples: Samples) -> Edges:
     (samples,) = levelled(amplify, config, [samples])
     rows = np.empty((len(samples) // 2 + 1, 3), np.int64)  # two neighbours are never both edges
     array = _sine_table(config), config.span, config.classes, config.threshold
-    return Edges.from_rows(rows[: call(best("edges"), *array, samples, len(samples), rows)])
+    count = call(best("edges"), *array, samples, len(samples), rows)
+    return Edges.from_rows(rows[:count])
 
 
 class FastBackend(Backend):

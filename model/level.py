@@ -1,4 +1,4 @@
-"""The level stage, which brings live sound to full scale with no look at what is to come."""
+"""The level stage, which brings live sound to full scale without looking ahead."""
 
 from collections.abc import Callable, Iterable, Iterator
 
@@ -15,24 +15,25 @@ Amplify = Callable[[Samples, int, int, int], tuple[Samples, int]]
 
 
 def amplify(samples: Samples, start: int, peak: int, floor: int) -> tuple[Samples, int]:
-    """Return `samples` as shares of their running peak, and the peak after them.
+    """Scale `samples` so that their running peak is full scale. Return them and the last peak.
 
-    `start` is their place in the stream. A peak under `floor` falls no further. Only positive
-    samples vote, so the others count as 0.
+    `start` is the position of the first one in its stream. A peak under `floor` falls no further,
+    which limits the gain. Only positive samples vote, so the others become 0.
     """
-    shares = []
-    for n, y in enumerate(np.maximum(samples, 0).tolist(), start=start + 1):
-        peak = max(peak, y)
-        shares.append(y * FULL_SCALE // (peak + 1))
-        if n % FALL_SAMPLES == 0 and peak >= floor:
+    scaled = []
+    for count, sample in enumerate(np.maximum(samples, 0).tolist(), start=start + 1):
+        peak = max(peak, sample)
+        scaled.append(sample * FULL_SCALE // (peak + 1))
+        if count % FALL_SAMPLES == 0 and peak >= floor:
             peak -= (peak >> FALL_SHIFT) + 1
-    return np.array(shares, np.int16), peak
+    return np.array(scaled, np.int16), peak
 
 
 def levelled(engine: Amplify, config: ChipConfig, chunks: Iterable[Samples]) -> Iterator[Samples]:
-    """Yield each chunk of a stream as the array behind the level stage gets it."""
+    """Yield each chunk of a stream after the level stage. `engine` is `amplify` or its C twin."""
     floor = FULL_SCALE // config.max_gain
-    start, peak = 0, floor - 1
+    start = 0
+    peak = floor - 1
     for chunk in map(as_samples, chunks):
         if config.max_gain > 1:  # otherwise each positive sample would come out as it went in
             chunk, peak = engine(chunk, start, peak, floor)

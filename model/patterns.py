@@ -11,11 +11,12 @@ MOST_BYTES = 1 << 20
 def read_pattern(given: str) -> tuple[float, ...]:
     """Return the heights that `given` lists, or else those in the text file that it names.
 
-    Commas, semicolons or white space part them, and `#` starts a comment. Raises InputError if
+    Commas, semicolons or white space separate them, and `#` starts a comment. Raises InputError if
     there is no such file, or if it holds anything else. `ChipConfig` checks the values.
     """
     try:
-        return _heights(given.replace("#", "?"))  # a file's name may have one
+        # Here `#` starts no comment, or a file named "1#2.txt" would be read as the number 1.
+        return _heights(given.replace("#", "?"))
     except ValueError:
         pass
     try:

@@ -41,8 +41,11 @@ def decimate(bits: ArrayLike) -> Samples:
         totals = np.cumsum(np.pad(sums.astype(np.int64), (RATIO, 0)))
         sums = totals[RATIO:] - totals[:-RATIO]
 
-    samples, offset = [], FULL_SCALE << OFFSET_BITS
-    for density in (sums[RATIO - 1 :: RATIO] >> DROPPED_BITS).tolist():
-        samples.append(density - (offset >> OFFSET_BITS))
-        offset += samples[-1]
+    densities = sums[RATIO - 1 :: RATIO] >> DROPPED_BITS
+    samples = []
+    offset = FULL_SCALE << OFFSET_BITS  # it starts at a density of one half, which is silence
+    for density in densities.tolist():
+        sample = density - (offset >> OFFSET_BITS)
+        offset += sample
+        samples.append(sample)
     return np.array(np.clip(samples, -FULL_SCALE, FULL_SCALE - 1), np.int16)

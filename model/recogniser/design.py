@@ -15,35 +15,45 @@ from houghchip.model.errors import InputError, require_range
 
 FRAME = 1024  # samples: 23 ms
 STEP = 2 * FRAME  # the usual step of a network. Each recogniser has its own in `step`
-#: What is measured of each band in a frame, and what the network is told of it.
+#: What is measured of each band in a frame.
 MEASURES = "level", "period", "jitter", "votes"
+#: The network's inputs for each band of a frame. docs/recogniser.md describes them.
 BAND_FEATURES = "shape", "change", "period", "jitter", "votes"
+#: Its inputs for the frame as a whole.
 FRAME_FEATURES = "fall", "rise"
-FINE = 32  # a mean over a frame's edges counts in 1 / FINE
+#: A mean over a frame's edges is a whole number in units of 1 / FINE.
+FINE = 32
 #: A lead of this much makes a class e times as likely as the next.
 SCORE_UNIT = 64
 
+# The limits of what a chip can hold.
+MAX_PERIOD = 1023  # of a channel, in units of 1 / FINE
 MAX_LAYERS = 16
 MAX_UNITS = 256  # in a layer, and features in a step
-MAX_KERNEL, MAX_DILATION = 16, 16
-MAX_WEIGHT, MAX_BIAS, MAX_SHIFT = 127, (1 << 23) - 1, 23
-MOST_ACTIVE, MAX_SCORE = 255, 32767
-MAX_PATIENCE = 255  # steps
+MAX_KERNEL = 16
+MAX_DILATION = 16
+MAX_WEIGHT = 127
+MAX_BIAS = (1 << 23) - 1
+MAX_SHIFT = 23
+MOST_ACTIVE = 255  # the largest output of a hidden unit
+MAX_SCORE = 32767
+MAX_PATIENCE = 255  # the longest attack or hold of a rule, in steps
 MIDI_KEYS = 128
 
 
 @dataclass(frozen=True)
 class FrontEnd:
-    """The channels and array of a bank that never restarts. Its windows play no part."""
+    """All that comes before the network: the filters of the bands, and the array behind them."""
 
+    #: Only its channels and its array are used. A recogniser has no trigger and no windows.
     bank: BankConfig
-    #: The period at the middle of each channel's band, in 1 / FINE of its samples.
+    #: The period at the middle of each channel's band, in units of 1 / FINE of its own samples.
     periods: tuple[int, ...]
 
     def __post_init__(self) -> None:
         if len(self.periods) != len(self.bank.channels):
             raise InputError("a front end needs a period for each channel")
-        require_range("a channel's period", self.periods, 1, 1023)
+        require_range("a channel's period", self.periods, 1, MAX_PERIOD)
 
     @property
     def sample_rate(self) -> int:
@@ -53,7 +63,8 @@ class FrontEnd:
     def feature_names(self) -> list[str]:
         """The features of one frame, in order."""
         bands = range(len(self.bank.channels))
-        return [*(f"band{n}_{name}" for n in bands for name in BAND_FEATURES), *FRAME_FEATURES]
+        by_band = [f"band{band}_{name}" for band in bands for name in BAND_FEATURES]
+        return [*by_band, *FRAME_FEATURES]
 
     @cached_property
     def identity(self) -> bytes:
@@ -64,11 +75,10 @@ class FrontEnd:
         return short_hash(f"{channels} {array.sine_table} {sizes} {self.periods}")
 
 
+# The periods with which BANK was designed: two bands in each of seven octaves, and three higher.
+_BAND_PERIODS = [LOWER, UPPER] * 7 + [LOWER / 2, UPPER / 2, LOWER / 4]
 #: The front end of every board, and of every model that houghchip trains.
-FRONT_END = FrontEnd(
-    BANK,
-    tuple(round(FINE * p) for p in (*(LOWER, UPPER) * 7, LOWER / 2, UPPER / 2, LOWER / 4)),
-)
+FRONT_END = FrontEnd(BANK, tuple(round(FINE * period) for period in _BAND_PERIODS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +110,9 @@ class Layer:
         require_range("a layer's number of inputs", [self.inputs], 1, MAX_UNITS)
         require_range("a layer's kernel", [self.kernel], 1, MAX_KERNEL)
         require_range("a layer's dilation", [self.dilation], 1, MAX_DILATION)
-        limits = (-MAX_WEIGHT, MAX_WEIGHT), (-MAX_BIAS, MAX_BIAS), (0, MAX_SHIFT)
-        for what, array, limit in zip(("weight", "bias", "shift"), arrays, limits, strict=True):
-            require_range(f"a {what}", [int(array.min()), int(array.max())], *limit)
+        require_range("a weight", _extremes(self.weights), -MAX_WEIGHT, MAX_WEIGHT)
+        require_range("a bias", _extremes(self.biases), -MAX_BIAS, MAX_BIAS)
+        require_range("a shift", _extremes(self.shifts), 0, MAX_SHIFT)
 
     @property
     def units(self) -> int:
@@ -122,11 +132,15 @@ class Layer:
         return (self.kernel - 1) * self.dilation
 
 
+def _extremes(array: NDArray[Any]) -> list[int]:
+    return [int(array.min()), int(array.max())]
+
+
 @dataclass(frozen=True)
 class Rule:
     """When a span opens and closes. A class's lead is its score less the best of all others."""
 
-    #: Only the first so many classes open spans. The others stand for sounds to be ignored.
+    #: How many classes, from the first, can open a span. The others are sounds to be ignored.
     named: int
     #: A span opens once the best named class has had this lead for `attack` steps in a row.
     threshold: int
@@ -173,6 +187,7 @@ class Recogniser:
 
     @cached_property
     def step_frames(self) -> int:
+        """The frames in a step."""
         return 1 if self.layers[0].inputs == len(self.front_end.feature_names) else 2
 
     @property
@@ -192,7 +207,7 @@ class Recogniser:
 
     @property
     def weights(self) -> int:
-        """Their number, which is also that of the multiplications in a step."""
+        """The number of weights, which is also the number of multiplications in a step."""
         return sum(layer.weights.size for layer in self.layers)
 
     @cached_property
@@ -208,7 +223,9 @@ class Recogniser:
         rule = self.rule
         limits = rule.named, rule.threshold, rule.attack, rule.release, rule.hold
         hashes = self.front_end.identity + short_hash(f"{layers} {limits}")
-        return hashes[:-1] + bytes([self.first_key]) if self.first_key else hashes
+        if self.first_key:
+            return hashes[:-1] + bytes([self.first_key])
+        return hashes
 
     @property
     def description(self) -> str:

@@ -10,6 +10,7 @@ and is 0 in the last layer.
 """
 
 import zlib
+from dataclasses import asdict
 
 import numpy as np
 
@@ -18,11 +19,13 @@ from houghchip.model.design import HASH_BYTES
 from houghchip.model.recogniser.design import Layer, Recogniser
 
 VERSION = 1
-#: Flags that are added to the version, so that cores which do not know them refuse the image.
-ONE_FRAME, NOTES = 2, 4
-#: The room in a core for which no other is asked, which is also that of the boards.
-USUAL_CAPACITY = Capacity(44 * 1024, 4096)
-CRC_BYTES, BIAS_BYTES = 4, 3
+# Flags share the version's byte, so that a core which does not know one refuses the image.
+ONE_FRAME = 2  # a step is one frame, and not two
+NOTES = 4  # the classes are MIDI keys
+#: The capacity that a core has by default.
+USUAL_CAPACITY = Capacity(model_bytes=44 * 1024, activation_bytes=4096)
+CRC_BYTES = 4
+BIAS_BYTES = 3
 #: The bytes of each field. `identity` is the second half of the recogniser's, `length` is that of
 #: the whole image, and the last five are the rule.
 HEADER = {
@@ -41,30 +44,46 @@ NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
 
 def to_image(recogniser: Recogniser) -> bytes:
     """Return the image of a recogniser. It is shorter than `needs(recogniser).model_bytes`."""
-    first, *strides = (*(layer.reach + 1 for layer in recogniser.layers), 0)
-    network = bytes([first]) + b"".join(map(_layer, recogniser.layers, strides))
-    fields = vars(recogniser.rule) | {
-        "activation_bytes": needs(recogniser).activation_bytes,
-        "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
-        "length": NETWORK_START + len(network) + CRC_BYTES,
-    }
-    header = (
-        fields[n].to_bytes(size, "little", signed=fields[n] < 0) for n, size in HEADER.items()
-    )
-    flags = ONE_FRAME * (recogniser.step_frames == 1) + NOTES * bool(recogniser.first_key)
-    prefix = bytes([VERSION + flags]) + recogniser.front_end.identity
-    return with_crc(prefix + b"".join(header) + network)
+    network = _network(recogniser.layers)
+    length = NETWORK_START + len(network) + CRC_BYTES
+    return with_crc(_prefix(recogniser) + _header(recogniser, length) + network)
 
 
 def with_crc(body: bytes) -> bytes:
     return body + zlib.crc32(body).to_bytes(CRC_BYTES, "little")
 
 
+def _prefix(recogniser: Recogniser) -> bytes:
+    version = VERSION
+    if recogniser.step_frames == 1:
+        version |= ONE_FRAME
+    if recogniser.first_key:
+        version |= NOTES
+    return bytes([version]) + recogniser.front_end.identity
+
+
+def _header(recogniser: Recogniser, length: int) -> bytes:
+    values = asdict(recogniser.rule) | {
+        "activation_bytes": needs(recogniser).activation_bytes,
+        "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
+        "length": length,
+    }
+    header = b""
+    for name, size in HEADER.items():
+        header += values[name].to_bytes(size, "little", signed=values[name] < 0)
+    return header
+
+
+def _network(layers: tuple[Layer, ...]) -> bytes:
+    input_strides = [layer.reach + 1 for layer in layers]
+    output_strides = [*input_strides[1:], 0]
+    return bytes([input_strides[0]]) + b"".join(map(_layer, layers, output_strides))
+
+
 def _layer(layer: Layer, stride: int) -> bytes:
     units, kernel, inputs = layer.weights.shape
-    shape = units - 1, inputs - 1, kernel - 1, layer.dilation, layer.depthwise, stride
-    biases = layer.biases.astype(np.int64)[:, None] >> 8 * np.arange(BIAS_BYTES)
+    shape = bytes([units - 1, inputs - 1, kernel - 1, layer.dilation, layer.depthwise, stride])
+    bias_bytes = [layer.biases.astype(np.int64) >> (8 * n) for n in range(BIAS_BYTES)]
     weights = layer.weights.transpose(0, 2, 1).reshape(units, -1)
-    return (
-        bytes(shape) + np.column_stack([biases, weights, layer.shifts]).astype(np.uint8).tobytes()
-    )
+    by_unit = np.column_stack([*bias_bytes, weights, layer.shifts])
+    return shape + by_unit.astype(np.uint8).tobytes()  # this keeps the low byte of each

@@ -1,4 +1,4 @@
-"""What a recogniser makes of a stream."""
+"""The results of a recogniser: its scores, its spans and the level at a board's microphone."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,9 +12,11 @@ from houghchip.model.edges import Integers
 class Detection(NamedTuple):
     """A span as the chip reports it, in steps from the start of the stream."""
 
-    #: The step at which it opened, and the last at which its class held the release.
+    #: The step at which it opened.
     first: int
+    #: The last step at which the lead of its class was at least the rule's `release`.
     last: int
+    #: The number of its class.
     label: int
     #: The largest lead of its class from the first step on.
     lead: int
@@ -41,7 +43,7 @@ class Recognition:
 
     @classmethod
     def join(cls, pieces: Iterable["Recognition"]) -> "Recognition":
-        """All of a stream, from the one or more pieces that a back end yields."""
+        """Join the pieces that a back end yields for one stream. There must be at least one."""
         pieces = list(pieces)
         traced = [piece.features for piece in pieces if piece.features is not None]
         return cls(

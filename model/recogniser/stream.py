@@ -1,4 +1,4 @@
-"""Runs a recogniser's stages along a stream, so that its chunks change nothing."""
+"""Runs a recogniser along a stream, with the same result however that is divided into chunks."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ Measure = Callable[[FrontEnd, Samples], Integers]
 
 
 class Stages(NamedTuple):
-    """One engine's way through the golden model."""
+    """The stages of a recogniser, from the golden model or from the fast engine."""
 
     measure: Measure
     features: Callable[[Integers, int], tuple[Integers, int]]
@@ -26,43 +26,62 @@ class Stages(NamedTuple):
     detector: Callable[[Rule], Detector]
 
 
-def memory(front_end: FrontEnd) -> int:
-    """How many samples before a frame its measures can depend on, in whole frames."""
-    edges = front_end.bank.array.span + 2 + 2 * LONGEST_PERIOD
-    reach = max((len(HALF_BAND) + len(c.taps) + edges) << c.octave for c in front_end.bank.channels)
-    return (reach // FRAME + 2) * FRAME  # one frame more, whose level sets the next one's gain
+def _samples_remembered(front_end: FrontEnd) -> int:
+    """Return how many samples before a frame its measures can depend on, in whole frames."""
+    bank = front_end.bank
+    # An edge depends on the array's span and a column on each side, and its jitter on two periods.
+    edge_reach = bank.array.span + 2 + 2 * LONGEST_PERIOD
+    reach = max(
+        (len(HALF_BAND) + len(channel.taps) + edge_reach) << channel.octave
+        for channel in bank.channels
+    )
+    frames = reach // FRAME + 1
+    return (frames + 1) * FRAME  # the level of one more frame sets the gain of the first
 
 
-def measured(
-    front_end: FrontEnd, chunks: Iterable[Samples], measure: Measure, step: int = STEP
+def _measure_in_blocks(
+    front_end: FrontEnd, chunks: Iterable[Samples], measure: Measure, step: int
 ) -> Iterator[Integers]:
-    """The measures of whole steps, as their samples come. Each piece repeats the frame before."""
-    past, context = memory(front_end) + FRAME, FRAME
-    held = np.zeros(context, np.int16)
+    """Yield the measures of whole steps, as soon as their samples have come.
+
+    Each block starts with the last frame of the block before, which `features` needs.
+    """
+    most_past = _samples_remembered(front_end) + FRAME
+    # The first `past` samples of `held` have been measured already. A stream starts from silence.
+    past = FRAME
+    held = np.zeros(past, np.int16)
     for chunk in chunks:
         held = np.concatenate([held, as_samples(chunk)])
-        while new := min((len(held) - context) // step * step, BLOCK):
-            end = context + new
-            yield measure(front_end, held[:end])[context // FRAME - 1 :]
-            context = min(end, past)
-            held = held[end - context :]
+        while len(held) - past >= step:
+            whole_steps = (len(held) - past) // step
+            end = past + min(whole_steps * step, BLOCK)
+            yield measure(front_end, held[:end])[past // FRAME - 1 :]
+            past = min(end, most_past)
+            held = held[end - past :]
 
 
 def recognise(
     recogniser: Recogniser, chunks: Iterable[Samples], stages: Stages, trace: bool
 ) -> Iterator[Recognition]:
-    """Samples that are short of a last whole step are dropped."""
-    network, detector = stages.network(recogniser.layers), stages.detector(recogniser.rule)
-    width, peak = recogniser.sizes[0], 0
-    for measures in measured(recogniser.front_end, chunks, stages.measure, recogniser.step):
-        frames, peak = stages.features(measures, peak)
-        scores = network(inputs := frames.reshape(-1, width))
-        closed, span = tuple(detector.hear(scores)), detector.span
-        opened = Opening(span.first, span.label) if span else None
-        yield Recognition(scores, closed, inputs if trace else None, opened)
-    nothing = np.empty((0, recogniser.classes), np.int64)
-    traced = np.empty((0, width), np.int64) if trace else None
-    yield Recognition(nothing, tuple(detector.close()), traced)
+    """Do what `Backend.recognise` describes, with the given stages."""
+    network = stages.network(recogniser.layers)
+    detector = stages.detector(recogniser.rule)
+    features_a_step = recogniser.sizes[0]
+    peak = 0
+    blocks = _measure_in_blocks(recogniser.front_end, chunks, stages.measure, recogniser.step)
+    for measures in blocks:
+        by_frame, peak = stages.features(measures, peak)
+        by_step = by_frame.reshape(-1, features_a_step)
+        scores = network(by_step)
+        closed = tuple(detector.hear(scores))
+        span = detector.span
+        still_open = Opening(span.first, span.label) if span else None
+        yield Recognition(scores, closed, by_step if trace else None, still_open)
+
+    # The end of the stream adds no step, but closes the open span.
+    no_scores = np.empty((0, recogniser.classes), np.int64)
+    no_features = np.empty((0, features_a_step), np.int64)
+    yield Recognition(no_scores, tuple(detector.close()), no_features if trace else None)
 
 
 class Network:
@@ -74,10 +93,10 @@ class Network:
 
     def __call__(self, values: Integers) -> Integers:
         for n, layer in enumerate(self._layers):
-            known = np.vstack([self._pasts[n], values])
-            self._pasts[n] = known[len(values) :]
+            inputs = np.vstack([self._pasts[n], values])
+            self._pasts[n] = inputs[len(values) :]
             last = n == len(self._layers) - 1
-            values = outputs(layer, totals(layer, known), last=last)
+            values = outputs(layer, totals(layer, inputs), last=last)
         return values
 
 
