@@ -1,5 +1,7 @@
 """An I2S or a PDM microphone: its clocks, and the samples that it sends."""
 
+from typing import NamedTuple
+
 from amaranth import Cat, Module, Mux, Signal, signed
 from amaranth.lib import cdc, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -10,10 +12,37 @@ from houghchip.model.pdm import DROPPED_BITS, OFFSET_BITS, ORDER, RATIO
 
 FRAME_BITS = 64  # a slot of 32 for each channel
 WORD_BITS = 24  # that an I2S microphone drives in its slot
-SAMPLE_RATES = range(7_813, 50_001)  # the INMP441 takes an SCK of 0.5 to 3.2 MHz
 
 #: `ws` changes as `sck` falls. `sd` is the latched data, so it changes as `sck` rises.
 BUS = wiring.Signature({"sck": Out(1), "ws": Out(1), "sd": Out(1)})
+
+
+class Microphone(NamedTuple):
+    """A microphone that the boards support, and the range of clocks that its maker allows."""
+
+    name: str
+    is_pdm: bool
+    slowest_clock_hz: int
+    fastest_clock_hz: int
+
+    @property
+    def lowest_rate(self) -> float:
+        return self.slowest_clock_hz / FRAME_BITS
+
+    @property
+    def highest_rate(self) -> float:
+        return self.fastest_clock_hz / FRAME_BITS
+
+    def allows(self, sample_rate: float) -> bool:
+        return self.lowest_rate <= sample_rate <= self.highest_rate
+
+
+#: A bitstream must suit all those of its kind, since it cannot tell which one is on its pins.
+MICROPHONES = (
+    Microphone("INMP441", is_pdm=False, slowest_clock_hz=500_000, fastest_clock_hz=3_200_000),
+    Microphone("SPH0645", is_pdm=False, slowest_clock_hz=1_024_000, fastest_clock_hz=4_096_000),
+    Microphone("MP34DT05-A", is_pdm=True, slowest_clock_hz=1_200_000, fastest_clock_hz=3_250_000),
+)
 
 
 class BusDriver(wiring.Component):

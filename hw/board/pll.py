@@ -1,6 +1,8 @@
 """The microphone's clock, which no board's oscillator divides to."""
 
+import math
 from bisect import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 
@@ -10,7 +12,7 @@ from amaranth.lib import cdc, io
 
 from houghchip.hw.board.boardfile import Board
 from houghchip.hw.board.families import ECP5, GOWIN, ICE40
-from houghchip.hw.board.microphone import FRAME_BITS, SAMPLE_RATES
+from houghchip.hw.board.microphone import FRAME_BITS, MICROPHONES, Microphone
 from houghchip.model.errors import InputError
 
 TOLERANCE = 0.001  # of the microphone's sample rate
@@ -134,23 +136,50 @@ def microphone_clock(board: Board, sample_rate: int) -> MicrophoneClock:
     """Return a PLL setting that brings the microphone near to `sample_rate`.
 
     The fastest reference that comes close enough is taken, since it has the least jitter.
-    Raises InputError if none does.
+    Raises InputError if none does, or if the rate is outside a supported microphone's range.
     """
-    pll = board.family.pll
-    slowest, fastest = pll.vco_hz
-    for divided in range(1, min(int(board.clock_hz / pll.lowest_reference_hz), MOST_DIVIDED) + 1):
-        reference_hz, settings = board.clock_hz / divided, []
-        for multiplier, divisor in product(range(1, int(fastest / reference_hz) + 1), pll.divisors):
-            vco_hz = reference_hz * multiplier
-            can_lock = vco_hz >= slowest and not (pll.feeds_output_back and multiplier % divisor)
-            if can_lock and OUTPUT_HZ[0] <= vco_hz / divisor <= OUTPUT_HZ[1]:
-                sck_divisor = max(round(vco_hz / divisor / FRAME_BITS / sample_rate), 1)
-                settings.append(MicrophoneClock(board, divided, multiplier, divisor, sck_divisor))
-        close = [each for each in settings if abs(each.sample_rate / sample_rate - 1) <= TOLERANCE]
-        if close and sample_rate in SAMPLE_RATES:
+    is_pdm = board.microphone is not None and board.microphone.is_pdm
+    microphones = [each for each in MICROPHONES if each.is_pdm == is_pdm]
+    _require_allowed_rate(microphones, sample_rate)
+
+    def suits(clock: MicrophoneClock) -> bool:
+        # At the end of a microphone's range, the tolerance must not lead out of it.
+        is_allowed = all(each.allows(clock.sample_rate) for each in microphones)
+        return is_allowed and abs(clock.sample_rate / sample_rate - 1) <= TOLERANCE
+
+    most_divided = min(int(board.clock_hz / board.family.pll.lowest_reference_hz), MOST_DIVIDED)
+    for reference_divisor in range(1, most_divided + 1):
+        close = list(filter(suits, _settings(board, reference_divisor, sample_rate)))
+        if close:
             return min(close, key=lambda each: (abs(each.sample_rate - sample_rate), each.pll_hz))
     advice = "take another clock" if sample_rate == 44100 else "use a model for 44100"
     raise InputError(
         f"the {board.name} cannot run a microphone within {TOLERANCE:.1%} of {sample_rate} samples "
         f"a second from its clock of {board.clock_hz / 1e6:g} MHz: {advice}"
     )
+
+
+def _require_allowed_rate(microphones: list[Microphone], sample_rate: int) -> None:
+    for microphone in microphones:
+        if not microphone.allows(sample_rate):
+            lowest = math.ceil(max(each.lowest_rate for each in microphones))
+            highest = math.floor(min(each.highest_rate for each in microphones))
+            raise InputError(
+                f"a board cannot run a microphone at {sample_rate:,} samples a second, because the "
+                f"{microphone.name} needs a clock of {microphone.slowest_clock_hz / 1e6:g} to "
+                f"{microphone.fastest_clock_hz / 1e6:g} MHz: use a model for {lowest:,} to "
+                f"{highest:,} samples a second"
+            )
+
+
+def _settings(board: Board, reference_divisor: int, sample_rate: int) -> Iterator[MicrophoneClock]:
+    """Yield each setting at which the PLL locks, with the divisor for SCK that suits it best."""
+    pll = board.family.pll
+    slowest, fastest = pll.vco_hz
+    reference_hz = board.clock_hz / reference_divisor
+    for multiplier, divisor in product(range(1, int(fastest / reference_hz) + 1), pll.divisors):
+        vco_hz = reference_hz * multiplier
+        can_lock = vco_hz >= slowest and not (pll.feeds_output_back and multiplier % divisor)
+        if can_lock and OUTPUT_HZ[0] <= vco_hz / divisor <= OUTPUT_HZ[1]:
+            sck_divisor = max(round(vco_hz / divisor / FRAME_BITS / sample_rate), 1)
+            yield MicrophoneClock(board, reference_divisor, multiplier, divisor, sck_divisor)

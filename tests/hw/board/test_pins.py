@@ -19,7 +19,7 @@ ICEBREAKER = Circuit(find_board("icebreaker"), STORED)
 
 
 @pytest.mark.parametrize("name", ["icebreaker", "ulx3s"])
-@pytest.mark.parametrize("rate", [8000, 16000, 22050, 32000, 44100, 48000])
+@pytest.mark.parametrize("rate", [16000, 22050, 32000, 44100, 48000])
 def test_the_rate_is_within_a_thousandth(name, rate):
     assert microphone_clock(find_board(name), rate).sample_rate == pytest.approx(rate, rel=1e-3)
 
@@ -44,10 +44,31 @@ def test_the_tang_nanos_pll_makes_48_mhz_as_27_times_16_over_9():
     assert 400 <= 48 * clock.pll_divisor <= 1200 and clock.sck_divisor == 17
 
 
-@pytest.mark.parametrize("rate", [4000, 96000])
-def test_a_rate_that_the_microphone_lacks_is_refused(rate):
-    with pytest.raises(InputError, match="cannot run a microphone"):
-        microphone_clock(find_board("ulx3s"), rate)
+@pytest.mark.parametrize(
+    ("kind", "rate", "reason"),
+    [
+        ("i2s", 4000, "INMP441 needs a clock of 0.5 to 3.2 MHz: .* 16,000 to 50,000 samples"),
+        ("i2s", 8000, "SPH0645 needs a clock of 1.024 to 4.096 MHz: .* 16,000 to 50,000 samples"),
+        ("i2s", 15999, "SPH0645"),
+        ("i2s", 50001, "INMP441"),
+        ("i2s", 96000, "INMP441"),
+        ("pdm", 16000, "MP34DT05-A needs a clock of 1.2 to 3.25 MHz: .* 18,750 to 50,781 samples"),
+        ("pdm", 50782, "MP34DT05-A"),
+    ],
+)
+def test_a_rate_that_a_microphone_lacks_is_refused_with_the_limits(kind, rate, reason):
+    with pytest.raises(InputError, match=f"cannot run a microphone at {rate:,} .*{reason}"):
+        microphone_clock(find_board("ulx3s").with_microphone(kind), rate)
+
+
+@pytest.mark.parametrize("name", ["icebreaker", "ulx3s", "tangnano9k"])
+@pytest.mark.parametrize(
+    ("kind", "rate", "slowest_mhz", "fastest_mhz"),
+    [("i2s", 16000, 1.024, 3.2), ("i2s", 50000, 1.024, 3.2), ("pdm", 18750, 1.2, 3.25)],
+)
+def test_the_true_clock_stays_in_range_at_the_limits(name, kind, rate, slowest_mhz, fastest_mhz):
+    clock = microphone_clock(find_board(name).with_microphone(kind), rate)
+    assert slowest_mhz <= clock.pll_hz / clock.sck_divisor / 1e6 <= fastest_mhz
 
 
 @pytest.mark.cocotb
