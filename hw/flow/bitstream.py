@@ -95,7 +95,7 @@ def build(circuit: Circuit, folder: Path) -> Report:
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         cells = synthesise(top, work)
-        used, available = _resources(board, _nextpnr(board, work, "--pack-only"))
+        used, available = _resources(board, pack(board, work))
         _refuse_if_too_large(circuit, used, available)
 
         log.info("Placing and routing")
@@ -156,9 +156,16 @@ def synthesise(top: Top, work: Path) -> dict[str, int]:
         script_after_synth="tee -o cells.json stat -json",
     ).extract(work)
     toolchain.run("yosys", "-q", "-l", "yosys.log", "top.ys", cwd=work)
-    if board.family == GOWIN:
-        gowin.refuse_carries_from_logic(work / "top.syn.json")
     return dict(json.loads((work / "cells.json").read_text())["design"]["num_cells_by_type"])
+
+
+def pack(board: Board, work: Path) -> Any:
+    """Pack the netlist in `work` into the FPGA's own cells, and return nextpnr's report."""
+    if board.family != GOWIN:
+        return _nextpnr(board, work, "--pack-only")
+    report = _nextpnr(board, work, "--pack-only", "--write", "top.packed.json")
+    gowin.refuse_carries_from_logic(work / "top.packed.json")
+    return report
 
 
 def _nextpnr(board: Board, work: Path, *options: str) -> Any:

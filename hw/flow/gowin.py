@@ -3,6 +3,9 @@
 If the carry into a chain of ALU cells comes from logic, nextpnr 0.11 puts a cell before the chain
 that also passes on whatever carry reaches its place on the die. The sums then depend on the
 placement (YosysHQ/nextpnr#1799). A constant carry gets a different cell, which is right.
+
+The packer also makes the faulty cell where it splits a chain, because a carry has a second user.
+So only its own result shows whether a design has one.
 """
 
 import json
@@ -10,21 +13,14 @@ from pathlib import Path
 
 from houghchip.model.errors import ToolError
 
-#: The types of cell that may drive an ALU's carry input, with the output that does so.
-SAFE_CARRIES = {"ALU": "COUT", "GND": "G", "VCC": "V"}
 
-
-def refuse_carries_from_logic(netlist: Path) -> None:
-    """Raise ToolError if an adder in yosys's JSON `netlist` takes its carry from logic."""
-    cells = json.loads(netlist.read_bytes())["modules"]["top"]["cells"]
-    safe = {"0", "1"} | {
-        cell["connections"][SAFE_CARRIES[cell["type"]]][0]
-        for cell in cells.values()
-        if cell["type"] in SAFE_CARRIES
-    }
+def refuse_carries_from_logic(packed: Path) -> None:
+    """Raise ToolError if nextpnr's `packed` netlist has an adder whose carry comes from logic."""
+    cells = json.loads(packed.read_bytes())["modules"]["top"]["cells"]
     for name, cell in cells.items():
-        if cell["type"] == "ALU" and cell["connections"]["CIN"][0] not in safe:
+        if cell["parameters"].get("CIN_NETTYPE") == "LOGIC":
             raise ToolError(
                 f"the adder {name} takes its carry from logic, which nextpnr miscompiles for "
-                "Gowin: feed the carry in through an extra low bit. No bitstream was written"
+                "Gowin. Feed a carry in through an extra low bit, and take a comparison from an "
+                "extra high bit of the difference. No bitstream was written"
             )

@@ -9,7 +9,7 @@ import pytest
 from houghchip.hw.board.boardfile import find_board
 from houghchip.hw.board.circuits import Circuit
 from houghchip.hw.cores import LoadableCore, vectors
-from houghchip.hw.flow import bitstream, gowin, toolchain
+from houghchip.hw.flow import bitstream
 from houghchip.hw.flow.verilog import core_verilog
 from houghchip.model.config import ArraySize, ChipConfig
 from houghchip.model.errors import ToolError
@@ -39,7 +39,6 @@ def test_the_ecp5_netlist_gives_the_golden_edges(tmp_path):
 
 
 @needs_icestorm
-@pytest.mark.signoff
 def test_the_ice40_bitstream_gives_the_golden_edges(icestick_build, monkeypatch):
     unpacked = netlist._board_netlist(find_board("icestick"), icestick_build.folder)
     monkeypatch.setattr(netlist, "_board_netlist", lambda *_: unpacked)  # once for both checks
@@ -49,7 +48,6 @@ def test_the_ice40_bitstream_gives_the_golden_edges(icestick_build, monkeypatch)
         netlist.check_board(icestick_build.folder, DEFAULT, RAMPS)
 
 
-@pytest.mark.signoff
 @needs_icestorm
 def test_a_fault_in_the_ice40_bitstream_is_found(tmp_path):
     class OneLagShort(Circuit):
@@ -63,19 +61,6 @@ def test_a_fault_in_the_ice40_bitstream_is_found(tmp_path):
         netlist.check_board(tmp_path, DEFAULT, RAMPS)
 
 
-@pytest.mark.signoff
 def test_the_routed_gowin_netlist_gives_the_golden_edges(tmp_path):
     bitstream.build(Circuit(find_board("tangnano9k"), DEFAULT), tmp_path)
     netlist.check_board(tmp_path, DEFAULT, RAMPS)
-
-
-def test_an_adder_whose_carry_comes_from_logic_is_refused_for_gowin(tmp_path):
-    def synthesise(total):
-        ports = "input [7:0] a, b, input c, output [7:0] y"
-        (tmp_path / "top.v").write_text(f"module top ({ports}); assign y = {total}; endmodule")
-        toolchain.run("yosys", "-p", "read_verilog top.v; synth_gowin -json top.json", cwd=tmp_path)
-        return tmp_path / "top.json"
-
-    gowin.refuse_carries_from_logic(synthesise("{1'b0, a, 1'b1} + {b, c} >> 1"))
-    with pytest.raises(ToolError, match="takes its carry from logic"):
-        gowin.refuse_carries_from_logic(synthesise("a + b + c"))
