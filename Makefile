@@ -8,7 +8,7 @@ PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 -
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .DEFAULT_GOAL := help
-.PHONY: help install demo test newest sim signoff-tests lint bench lock icarus verilator
+.PHONY: help install demo test newest sim lint bench lock icarus verilator
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,10 +26,6 @@ newest: $(DEV_READY) ## Try the wheel on the newest Python and the newest depend
 
 sim: $(DEV_READY) icarus ## Run the cocotb benches alone
 	$(PYTEST) -m cocotb $(ARGS)
-
-signoff: signoff-tests
-signoff-tests: $(DEV_READY) ## Run the tests that are too long for `make test`
-	$(PYTEST) -m signoff $(ARGS)
 
 lint: $(DEV_READY) ## Check style, types and the import rules
 	$(BIN)/ruff check

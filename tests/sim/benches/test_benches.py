@@ -60,13 +60,7 @@ def test_picker(bench, config):
     assert bench("parts", verilog, config, only="picker") == ["picker"]
 
 
-@pytest.mark.parametrize(
-    "config",
-    [
-        pytest.param(config, id=name, marks=[pytest.mark.signoff] * (name == "default"))
-        for name, config in CONFIGS.items()
-    ],
-)
+@each_config
 @pytest.mark.parametrize("core", CORES)
 def test_chip(bench, demo_notes, core, config):
     notes = [hc.load(path) for path in demo_notes if path.stem in ("flute", "piano", "saxophone")]

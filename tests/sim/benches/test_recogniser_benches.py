@@ -40,7 +40,6 @@ def bench(tmp_path, demo_notes):
     return run
 
 
-@pytest.mark.signoff
 def test_the_recogniser_by_default(bench, recogniser, tmp_path):
     verilog, given = recogniser
     # Every RAM starts unknown, as an iCE40's SPRAM does.
