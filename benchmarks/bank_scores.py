@@ -15,7 +15,6 @@ import soxr
 from numpy.typing import ArrayLike
 
 from houghchip.audio import NothingToHear, Recording, Signal
-from houghchip.classify.augmentation import NOTE_COPIES, default_copies, with_copies
 from houghchip.classify.classifiers.fitting import fit_method
 from houghchip.classify.classifiers.method import Method
 from houghchip.classify.classifiers.pipeline import Pipeline
@@ -23,12 +22,14 @@ from houghchip.classify.data import Clip, open_dataset
 from houghchip.classify.data.splits import groups_of
 from houghchip.classify.evaluation.clips import evaluate
 from houghchip.classify.evaluation.scores import scores_of
+from houghchip.classify.features.copies import NOTE_COPIES, default_copies, with_copies
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 from houghchip.model.fast import FastBackend
 from houghchip.workers import Workers
-from tools import shipping
-from tools.sources.soundfont import RATE, render
+from tools.sources import orchestra
+from tools.sources.noise import noise as coloured_noise
+from tools.sources.soundfont import FONT, RATE, render
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
 NOTES = open_dataset(DATA / "notes").clips
@@ -36,7 +37,9 @@ CONFIRMATION = ("freepats", "freesound", "mtg")
 DESIGN = [clip for clip in NOTES if clip.source not in CONFIRMATION]
 OTHER_FONT = Path("/usr/share/sounds/sf2/TimGM6mb.sf2")
 RECIPE, ONE = Recipe(("bank",)), Workers(1)
-PROGRAMS = shipping.KNOWN | shipping.OTHERS_KNOWN[0] | {"saxophone": (65, range(49, 81, 2))}
+PROGRAMS = (
+    orchestra.WITHOUT_DEMO_NOTE | orchestra.WITH_DEMO_NOTE | {"saxophone": (65, range(49, 81, 2))}
+)
 
 Changes = Mapping[str, Callable[[Signal], Recording]]
 
@@ -60,7 +63,7 @@ def fonts() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         rendered = [
             replace(clip, training_only=True)
-            for font, source in ((shipping.FONT, "fluidr3"), (OTHER_FONT, "timgm"))
+            for font, source in ((FONT, "fluidr3"), (OTHER_FONT, "timgm"))
             for clip in render(font, PROGRAMS, source, Path(scratch))
         ]
         for features in "bank", "mfcc275":
@@ -76,7 +79,7 @@ def fonts() -> None:
 
 def inputs() -> None:
     """Each quarter of the notes as users' files might hold them, by a model of the other three."""
-    random, room = np.random.default_rng(0), shipping.noise(0)
+    random, room = np.random.default_rng(0), coloured_noise(0)
     room = np.tile(room / room.std(), 4)
 
     def in_room(x: Signal, seconds: float, decibels: float) -> Signal:

@@ -23,7 +23,7 @@ from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.data import Dataset
 from houghchip.classify.data.folders import audio_files
 from houghchip.classify.training.alarms import scores_of, spans_in
-from houghchip.classify.training.conditions import FRAME_RATE, RATE, Measures
+from houghchip.classify.training.frames import FRAME_RATE, RATE, Measures
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import FRONT_END
 from houghchip.model.recogniser.fast import measure

@@ -32,13 +32,13 @@ from houghchip.classify.melody.frames import FRAME_SECONDS
 from houghchip.classify.melody.keys import KEYS
 from houghchip.classify.melody.transcription import notes_in, shipped
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.training import conditions
+from houghchip.classify.training.noises import made_up_noise
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.edges import Floats
 from houghchip.model.fast import FastBackend
-from tools import shipping
-from tools.pitch import scenes
-from tools.sources import sampler
+from tools.recipes import pitch
+from tools.recipes.job import Job, Places
+from tools.sources import performances, public, sampler
 from tools.sources.melodies import Melody, lengths, tune
 from tools.sources.soundfont import FONT, RATE, play
 
@@ -55,7 +55,7 @@ Transcriber = Callable[[alter.Wave], Floats]
 
 def in_a_room(melody: Melody, random: np.random.Generator) -> Melody:
     """In a place that training never heard, and over noise 35 dB down."""
-    surroundings = Surroundings(rooms=tuple(shipping.rooms(DATA, heard=False)), seed=1)
+    surroundings = Surroundings(rooms=tuple(public.rooms(DATA / "rooms", heard=False)), seed=1)
     sound = surroundings.in_a_room(melody.sound, random)
     noise = sound.std() * alter.amplitude_of(-35) * surroundings.noise(len(sound), random)
     return melody._replace(sound=alter.at_peak(sound + noise, 0.5))
@@ -86,16 +86,18 @@ def legato(font: Path, random: np.random.Generator) -> Iterator[Melody]:
 
 @cache
 def unheard_notes() -> list[Clip]:
-    return [c for c in hc.open_dataset(DATA / "notes").clips if c.source in scenes.TEST_SOURCES]
+    return [
+        c for c in hc.open_dataset(DATA / "notes").clips if c.source in performances.TEST_SOURCES
+    ]
 
 
 @cache
 def material() -> dict[str, list[Melody]]:
     random = np.random.default_rng(1)
     players = sampler.sampled(unheard_notes()).values()
-    singers = scenes.voices(scenes.speakers(DATA, heard=False)[:12])
+    singers = performances.voices(public.speakers(DATA / "talk", heard=False)[:12])
     made = {
-        "played, sound font": legato(scenes.TEST_FONT, random),
+        "played, sound font": legato(performances.TEST_FONT, random),
         "played, real notes": (
             sampler.played(x, SECONDS, random.uniform(0.2, 0.6), random) for x in players
         ),
@@ -239,9 +241,9 @@ def silence() -> None:
     unpitched = "air_conditioner", "drilling", "engine_idling", "gun_shot", "jackhammer"
     street = [c.path for c in hc.open_dataset(DATA / "urban").clips if c.label in unpitched]
     for name, some in {
-        "speech": sounds(scenes.speakers(DATA, heard=False)),
+        "speech": sounds(public.speakers(DATA / "talk", heard=False)),
         "machines": sounds(street[::5]),
-        "noise and hum": [alter.at_peak(conditions.made_up_noise(n, 1), 0.3) for n in range(60)],
+        "noise and hum": [alter.at_peak(made_up_noise(n, 1), 0.3) for n in range(60)],
     }.items():
         minutes = sum(map(len, some)) / RATE / 60
         counts = (
@@ -267,12 +269,10 @@ def again() -> None:
 
 def edges() -> None:
     """Two short trainings that differ only in whether the network is told of the edges."""
-    from tools.pitch import training
-
-    with tempfile.TemporaryDirectory() as scratch:
-        examples = training.Examples.made(DATA, Path(scratch), parts=1)
+    job = Job(pitch.RECIPE, Places(DATA, Path("build"), Path("build/recipes")), size=0.2)
+    material = pitch.material(job)
     for name, told in ("gains and edges", True), ("gains alone", False):
-        model = training.as_model(training.learn(examples, (0, 800), edges=told), examples)
+        model = pitch.train(job, material, () if told else ("period", "jitter", "votes"))
         # The host's tuning reads the edges too, unless no period is long enough for it.
         with patch.object(tuning, "SHORTEST_PERIOD", tuning.SHORTEST_PERIOD if told else np.inf):
             compare(name, partial(with_model, model))

@@ -18,9 +18,10 @@ from houghchip.audio import Recording, Signal
 from houghchip.classify.data import Clip, Dataset
 from houghchip.classify.evaluation.detection import score_detection
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.training.surroundings import RATE, Surroundings
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.fast import FastBackend
-from tools import shipping
+from tools.sources import public
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
 PINK = np.fft.irfft(
@@ -118,7 +119,7 @@ def words() -> None:
 
 def streams() -> None:
     """The shipped model of words, in street noise and rooms that it was not trained on."""
-    rooms = shipping.rooms(DATA, heard=False)
+    rooms = public.rooms(DATA / "rooms", heard=False)
     surroundings = Surroundings.of([DATA / "urban"], rooms)
     summary = score_detection(
         hc.load_model("words"), _test_words(), surroundings, hours=1

@@ -1,13 +1,16 @@
 """Augmentation: a sound as another player, room or microphone might have given it.
 
-Each alteration is one function of samples. After them come the copies that the models of features
-train on. The recogniser and the test streams combine the same functions in their own ways.
+`augmented` is the one chain of alterations, and every model trains on what it makes. They differ
+only in their `Augmentation`. The single alterations follow it.
 """
 
 import io
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from functools import cache, lru_cache
+from pathlib import Path
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 import soundfile
@@ -16,20 +19,18 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy import fft
 
-from houghchip.audio import Recording
-from houghchip.classify.cutting import frames
-from houghchip.classify.cutting.note import locate_note
-from houghchip.classify.cutting.sound import whole
-from houghchip.classify.cutting.stretches import require_length
-from houghchip.classify.data.clips import Clip
-from houghchip.classify.features.recipe import Recipe
+from houghchip.audio import AudioError, NothingToHear, Recording
+from houghchip.model.errors import InputError
 
+T = TypeVar("T")
 Wave = NDArray[np.float32]
 
 ECHO_SECONDS = 0.45  # of an impulse response; what follows is far under the direct sound
-ECHO_DB = -18, 3  # the power of the echoes against the direct sound
-#: How many rooms, noises and hums each seed makes up. Making one costs more than using it.
-MADE_UP_ROOMS, MADE_UP_NOISES, MADE_UP_HUMS = 64, 24, 32
+ECHO_DB = (-18, 3)  # the least and most power of the echoes, against the direct sound
+# Making up a room, a noise or a hum costs more than using it, so each seed has only so many.
+MADE_UP_ROOMS = 64
+MADE_UP_NOISES = 24
+MADE_UP_HUMS = 32
 LOOP_SECONDS = 2  # of a made-up noise or hum
 #: The sample rate, container and codec of lossy files. None of them delays the sound.
 CODECS = (
@@ -39,7 +40,153 @@ CODECS = (
     (16000, "OGG", "OPUS"),
     (22050, "OGG", "VORBIS"),
 )
+#: The sample rates of narrow files. The telephone's is the commonest, so it stands twice.
+LOW_RATES = (8000, 8000, 16000, 22050)
 OCTAVES = np.arange(4.0, 15.0)  # at which a frequency response is drawn: 16 Hz to 16 kHz
+
+
+# The chain
+
+
+class Sometimes(NamedTuple):
+    """An alteration that only a share of the copies get, by an amount between two limits."""
+
+    share: float
+    low: float = 0.0
+    high: float = 0.0
+
+    def happens(self, random: Generator) -> bool:
+        return self.share > 0 and random.random() < self.share
+
+    def amount(self, random: Generator) -> float:
+        return random.uniform(self.low, self.high)
+
+
+NEVER = Sometimes(0)
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """Which alterations a copy may get, in the order in which they are made."""
+
+    #: The most by which it is transposed, down and up. Its length changes with its pitch.
+    semitones: tuple[float, float] = (0, 0)
+    #: It is cut off after this long.
+    longest_seconds: float = math.inf
+    #: It is cut off this soon after its onset, as if the file were short.
+    cut_seconds: Sometimes = NEVER
+    #: The player lets go of it this soon after its onset.
+    release_seconds: Sometimes = NEVER
+    #: The time constant with which it then dies away.
+    decay_seconds: tuple[float, float] = (0.01, 0.1)
+    #: Silence is added, in which the room rings on and the noise is heard alone.
+    tail_seconds: float = 0.0
+    #: Treble is made up for it, so that a narrow file is not told from a wide one by that.
+    treble_db: Sometimes = NEVER
+    #: The standard deviation of a microphone's gain in each octave. With 0, there is none.
+    ripple_db: float = 0.0
+    #: The standard deviation of that microphone's slope, in dB an octave.
+    tilt_db: float = 0.0
+    #: That microphone passes nothing above this frequency.
+    cutoff_hz: Sometimes = NEVER
+    #: The power of a room's echoes against the direct sound.
+    echo_db: Sometimes = NEVER
+    #: Whether made-up rooms keep their treble. See `made_up_echoes`.
+    white_rooms: bool = False
+    #: The RMS of steady noise and of mains hum, against the level that `noise_against` names.
+    noise_db: Sometimes = NEVER
+    hum_db: Sometimes = NEVER
+    noise_against: Literal["peak", "rms"] = "rms"
+    #: It is saved at one of the LOW_RATES or, failing that, through one of the CODECS.
+    low_rate: Sometimes = NEVER
+    codec: Sometimes = NEVER
+
+
+class Copy(NamedTuple):
+    #: As it was played, which tells when it sounds.
+    dry: Wave
+    #: As it was recorded, with its tail.
+    sound: Wave
+    semitones: float
+
+
+def augmented(
+    signal: Wave,
+    rate: int,
+    settings: Augmentation,
+    random: Generator,
+    rooms: Sequence[Path] = (),
+    onset: int = 0,
+) -> Copy:
+    """Draw a copy of a signal whose sound starts at sample `onset`.
+
+    `rooms` are files of impulse responses. Without them, rooms are made up.
+    """
+    semitones = random.uniform(*settings.semitones)
+    dry = _played(signal, rate, onset, semitones, settings, random)
+    with_tail = np.pad(dry, (0, round(settings.tail_seconds * rate)))
+    sound = _at_the_microphone(with_tail, rate, rooms, settings, random)
+    sound = _over_noise(sound, rate, settings, random)
+    if settings.low_rate.happens(random):
+        sound = band_limited(sound, rate, one_of(LOW_RATES, random))
+    elif settings.codec.happens(random):
+        sound = through_codec(sound, rate, random)
+    return Copy(dry, sound, semitones)
+
+
+def _played(
+    signal: Wave, rate: int, onset: int, semitones: float, settings: Augmentation, random: Generator
+) -> Wave:
+    seconds = settings.longest_seconds
+    if settings.cut_seconds.happens(random):
+        seconds = settings.cut_seconds.amount(random)
+    if settings.release_seconds.happens(random):
+        release = onset + round(settings.release_seconds.amount(random) * rate)
+        signal = released(signal, release, random.uniform(*settings.decay_seconds) * rate)
+    if seconds < math.inf:
+        speed = 2 ** (semitones / 12)
+        signal = signal[: onset + round(seconds * rate * speed)]
+    return transposed(signal, semitones) if semitones else signal
+
+
+def _at_the_microphone(
+    sound: Wave, rate: int, rooms: Sequence[Path], settings: Augmentation, random: Generator
+) -> Wave:
+    """Return the sound at its own length, with a peak of 1 and in either polarity."""
+    length = len(sound)
+    if settings.treble_db.happens(random):
+        sound = with_treble(sound, settings.treble_db.amount(random))
+    if settings.ripple_db:
+        ripple_db = random.normal(0, settings.ripple_db, len(OCTAVES))
+        tilt_db = random.normal(0, settings.tilt_db) * OCTAVES
+        cutoff_hz = math.inf
+        if settings.cutoff_hz.happens(random):
+            cutoff_hz = log_uniform(settings.cutoff_hz.low, settings.cutoff_hz.high, random)
+        room_to_ring = np.pad(sound, (0, rate // 20))
+        sound = equalised(room_to_ring, rate, ripple_db + tilt_db, cutoff_hz)
+    if settings.echo_db.happens(random):
+        echoes = echoes_of(rooms, rate, random, white=settings.white_rooms)
+        sound = reverberated(sound, echoes, settings.echo_db.amount(random))
+    polarity = float(random.choice([-1, 1]))
+    return at_peak(sound[:length], polarity)
+
+
+def _over_noise(sound: Wave, rate: int, settings: Augmentation, random: Generator) -> Wave:
+    level = 1.0 if settings.noise_against == "peak" else float(sound.std())
+    for draw, decibels in (noise, settings.noise_db), (hum, settings.hum_db):
+        if decibels.happens(random):
+            added = draw(len(sound), rate, random)
+            sound = sound + added * (level * amplitude_of(decibels.amount(random)))
+    return sound
+
+
+def one_of(items: Sequence[T], random: Generator) -> T:
+    return items[int(random.integers(len(items)))]
+
+
+def log_uniform(low: float, high: float, random: Generator) -> float:
+    """Draw a number between two limits, with every octave equally likely."""
+    return float(low * (high / low) ** random.random())
 
 
 # Level
@@ -64,20 +211,25 @@ def transposed(signal: Wave, semitones: float) -> Wave:
 
 def band_limited(signal: Wave, rate: int, low_rate: int) -> Wave:
     """Return the signal as it comes back from a file at `low_rate`."""
+    if low_rate >= rate:
+        return signal
     low = soxr.resample(signal, rate, low_rate, "MQ")
     return np.asarray(soxr.resample(low, low_rate, rate, "MQ"))
 
 
 def with_treble(signal: Wave, decibels: float) -> Wave:
     """Return the signal with the treble that a narrow file lacks, made from its highest sounds."""
-    treble = np.diff(np.abs(np.diff(np.pad(signal, 3), 2)), 4)
+    highest = np.diff(np.pad(signal, 3), 2)  # each difference is a high-pass filter
+    doubled = np.abs(highest)  # rectifying adds the octave above
+    treble = np.diff(doubled, 4)
     return np.asarray(signal + treble * amplitude_of(decibels))
 
 
 def through_codec(signal: Wave, rate: int, random: Generator) -> Wave:
     """Return the signal as it comes back from one of the CODECS."""
-    low_rate, container, codec = CODECS[random.integers(len(CODECS))]
-    file, low = io.BytesIO(), at_peak(soxr.resample(signal, rate, low_rate, "MQ"), 0.5)
+    low_rate, container, codec = one_of(CODECS, random)
+    low = at_peak(soxr.resample(signal, rate, low_rate, "MQ"), 0.5)
+    file = io.BytesIO()
     soundfile.write(file, low, low_rate, codec, format=container)
     file.seek(0)
     decoded = soundfile.read(file, len(low), dtype="float32")[0]
@@ -119,6 +271,30 @@ def reverberated(signal: Wave, echoes: Wave, decibels: float) -> Wave:
     return np.asarray(wet)
 
 
+def echoes_of(
+    rooms: Sequence[Path], rate: int, random: Generator, seed: int = 0, *, white: bool = False
+) -> Wave:
+    """Draw the echoes of one of the files `rooms` or, if there are none, of a made-up room."""
+    if rooms:
+        return recorded_echoes(one_of(rooms, random), rate)
+    return made_up_echoes(rate, random, seed, white=white)
+
+
+@lru_cache(maxsize=256)
+def recorded_echoes(path: Path, rate: int) -> Wave:
+    """Return a file's impulse response without the direct sound, and with an energy of 1."""
+    try:
+        response = Recording(path).signal(rate, 0, 10 * rate)
+    except (AudioError, NothingToHear) as error:
+        raise InputError(f"{path}: {error}") from None
+    direct = int(np.abs(response).argmax()) if len(response) else 0
+    echoes = response[direct : direct + int(ECHO_SECONDS * rate)]
+    echoes[: rate // 500] = 0  # the direct sound lasts 2 ms
+    if not echoes.any():
+        raise InputError(f"{path} is no impulse response: it has no echoes")
+    return np.asarray(echoes / np.linalg.norm(echoes), np.float32)
+
+
 def made_up_echoes(rate: int, random: Generator, seed: int = 0, *, white: bool = False) -> Wave:
     """Draw the echoes of a room, with an energy of 1. No two seeds share a room.
 
@@ -131,11 +307,12 @@ def made_up_echoes(rate: int, random: Generator, seed: int = 0, *, white: bool =
 @cache
 def _room(rate: int, seed: int, number: int, white: bool) -> Wave:
     random = np.random.default_rng([seed, number, 3])
-    seconds, decay = np.arange(int(ECHO_SECONDS * rate)) / rate, random.uniform(0.15, 1.5)
+    seconds = np.arange(int(ECHO_SECONDS * rate)) / rate
+    reverberation_seconds = random.uniform(0.15, 1.5)  # in which the echoes fall by 60 dB
     bright, dull = random.normal(size=(2, len(seconds)))
     smoothing = max(rate // 2750, 1)  # which leaves what is under about 1.4 kHz
     dull = np.convolve(dull, np.ones(smoothing) / smoothing**0.5, "same")
-    envelope = 1000 ** (-seconds / decay)
+    envelope = 1000 ** (-seconds / reverberation_seconds)
     tail = (bright if white else bright * envelope + dull) * envelope
     tail[seconds < random.uniform(0.002, 0.02)] = 0  # until the first reflection
     return np.asarray(tail / np.linalg.norm(tail), np.float32)
@@ -156,7 +333,8 @@ def hum(length: int, rate: int, random: Generator, seed: int = 0) -> Wave:
 
 def new_noise(length: int, rate: int, random: Generator) -> Wave:
     """As `noise`, but of a colour that is drawn anew, which is slower."""
-    slope_db, ripple_db = random.uniform(-1, 7), random.uniform(0, 5)
+    slope_db = random.uniform(-1, 7)  # the fall in each octave: 0 is white, and 6 is brown
+    ripple_db = random.uniform(0, 5)
     # A microphone does not pass the lowest octaves, in which brown noise has nearly all its power.
     octaves = np.maximum(OCTAVES, np.log2(random.uniform(20, 100)))
     decibels = random.normal(0, ripple_db, len(OCTAVES)) - slope_db * octaves
@@ -174,110 +352,15 @@ def _noise_loop(rate: int, seed: int, number: int) -> Wave:
 
 @cache
 def _hum_loop(rate: int, seed: int, number: int) -> Wave:
-    random, harmonics = np.random.default_rng([seed, number, 4]), np.arange(1, 21)
-    strengths = random.normal(size=(len(harmonics), 2)) @ (1, 1j)
+    random = np.random.default_rng([seed, number, 4])
+    mains_hz = 60 if number % 2 else 50
+    harmonics = np.arange(1, 21)
+    real, imaginary = random.normal(size=(len(harmonics), 2)).T
     spectrum = np.zeros(rate // 2 + 1, complex)  # of one second, so that a bin is a hertz
-    spectrum[(50, 60)[number % 2] * harmonics] = strengths / harmonics ** random.uniform(0.5, 3)
+    spectrum[mains_hz * harmonics] = (real + 1j * imaginary) / harmonics ** random.uniform(0.5, 3)
     second = fft.irfft(spectrum, rate)
     return np.asarray(second / second.std(), np.float32)
 
 
 def _excerpt(loop: Wave, length: int, random: Generator) -> Wave:
     return np.resize(np.roll(loop, random.integers(len(loop))), length)
-
-
-# The copies that models of features train on
-
-NOTE_COPIES, CLIP_COPIES, FRAME_COPIES = 8, 1, 2
-MOST_NOTE_COPIES = 40_000  # in all: a large data set has variety of its own
-NOTE_SEMITONES = 3.0  # the most by which a note is transposed, up or down
-LONGEST_FRAME_SECONDS = 120
-
-
-def default_copies(recipe: Recipe, clips: int = 1) -> int:
-    if recipe.cut == "frames":
-        return FRAME_COPIES
-    if not all(part.augmented for part in recipe.sets):
-        return 0
-    return min(NOTE_COPIES, MOST_NOTE_COPIES // clips) if recipe.cut == "note" else CLIP_COPIES
-
-
-def with_copies(clips: Sequence[Clip], copies: int) -> list[Clip]:
-    """Return the clips, and then their copies.
-
-    A copy keeps its original's fingerprint, group and source, so every split keeps them together.
-    """
-    trained, variants = [clip for clip in clips if not clip.test_only], range(1, copies + 1)
-    return [*clips, *(replace(c, variant=v, training_only=True) for c in trained for v in variants)]
-
-
-def copy_of(recording: Recording, recipe: Recipe, variant: int) -> tuple[Recording, float]:
-    """Return copy number `variant` and the ratio of its pitch to that of the original, number 0."""
-    if not variant:
-        return recording, 1.0
-    random = np.random.default_rng([_seed_of(recording), variant])
-    if recipe.cut == "note":
-        return _copy_of_note(recording, recipe, random)
-    if recipe.cut == "frames":
-        return _copy_for_frames(recording, random), 1.0
-    # A clip only loses its treble, so that a model can do without. 16 kHz is the commonest case.
-    rate = min(16000 if variant == 1 else 1000 * int(random.integers(8, 32)), recording.rate)
-    return Recording(whole(recording).signal(rate), rate), 1.0
-
-
-def _copy_of_note(
-    recording: Recording, recipe: Recipe, random: Generator
-) -> tuple[Recording, float]:
-    rate = max(recipe.config.sample_rate, recipe.bank.sample_rate)
-    # A copy holds the window, and room for a later onset.
-    seconds = max(recipe.note_seconds, recipe.bank.window / recipe.bank.sample_rate) + 0.15
-    semitones = random.uniform(-NOTE_SEMITONES, NOTE_SEMITONES)
-    ratio = 2 ** (semitones / 12)
-    signal = _note_of(recording, rate, seconds * 2 ** (NOTE_SEMITONES / 12))
-    if random.random() < 0.3:  # as if the file were cut short
-        seconds = random.uniform(0.15, 0.45)
-    if random.random() < 0.1:
-        release = round(random.uniform(0.2, 0.7) * rate)
-        signal = released(signal, release, decay=random.uniform(0.01, 0.1) * rate)
-    signal = transposed(signal[: round(seconds * rate * ratio)], semitones)
-    length = len(signal)
-
-    ripple_db, tilt_db = random.normal(0, 4, len(OCTAVES)), random.normal(0, 1.5) * OCTAVES
-    cutoff_hz = 2 ** random.uniform(12, 14) if random.random() < 0.3 else np.inf
-    signal = equalised(np.pad(signal, (0, rate // 20)), rate, ripple_db + tilt_db, cutoff_hz)
-    if random.random() < 0.4:
-        echoes = made_up_echoes(rate, random, white=True)
-        signal = reverberated(signal, echoes, random.uniform(*ECHO_DB))
-    signal = at_peak(signal[:length], float(random.choice([-1, 1])))  # in either polarity
-    if random.random() < 0.5:
-        signal += noise(length, rate, random) * amplitude_of(random.uniform(-70, -40))
-    if random.random() < 0.2:
-        signal += hum(length, rate, random) * amplitude_of(random.uniform(-50, -28))
-    return Recording(signal, rate), ratio
-
-
-def _copy_for_frames(recording: Recording, random: Generator) -> Recording:
-    """Speech and music in other rooms. Without these, echo and noise pass for music."""
-    require_length(recording.seconds, "clip")
-    rate = frames.RATE
-    signal = recording.signal(rate, 0, LONGEST_FRAME_SECONDS * rate).astype(np.float32)
-    signal = transposed(signal - signal.mean(), random.uniform(-1.8, 2.4))
-    length = len(signal)
-    if random.random() < 0.65:
-        echoes = made_up_echoes(rate, random, white=True)
-        signal = reverberated(signal, echoes, random.uniform(-12, 3))[:length]
-    if random.random() < 0.65:
-        level = signal.std() * amplitude_of(random.uniform(-30, -5))
-        signal = signal + level * new_noise(length, rate, random)
-    return Recording(signal, rate)
-
-
-# A recording's copies are made one after another, and share these two.
-@lru_cache(maxsize=1)
-def _seed_of(recording: Recording) -> int:
-    return int(recording.fingerprint()[:16], 16)
-
-
-@lru_cache(maxsize=1)
-def _note_of(recording: Recording, rate: int, seconds: float) -> Wave:
-    return locate_note(recording, rate, seconds, isolate=True).signal.astype(np.float32)

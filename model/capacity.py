@@ -1,5 +1,6 @@
 """How large a network a board has room for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from houghchip.model.errors import InputError
@@ -19,6 +20,12 @@ class Capacity:
     model_bytes: int
     #: For each layer's input, of this step and of the earlier steps that it reaches back to.
     activation_bytes: int
+
+    @classmethod
+    def least(cls, capacities: Iterable["Capacity"]) -> "Capacity":
+        """Return the room that all of them have."""
+        every = list(capacities)
+        return cls(min(x.model_bytes for x in every), min(x.activation_bytes for x in every))
 
     def has_room(self, recogniser: Recogniser) -> bool:
         needed = needs(recogniser)

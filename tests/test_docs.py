@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import av
@@ -110,7 +110,9 @@ def workspace(examples, tmp_path, monkeypatch):
     shutil.copytree(examples, tmp_path / "work")
     monkeypatch.chdir(tmp_path / "work")
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # starting workers would take most of the time
-    monkeypatch.setattr(training, "MOST_STEPS", 40)  # and so would training a recogniser in full
+    for unit, settings in training.SETTINGS_FOR.items():  # and so would a recogniser in full
+        short = replace(settings, learning=replace(settings.learning, most_steps=40))
+        monkeypatch.setitem(training.SETTINGS_FOR, unit, short)
     monkeypatch.setattr(network, "FEWEST_STEPS", 50)  # or a network
 
 

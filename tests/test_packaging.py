@@ -48,4 +48,4 @@ def test_the_wheel_is_one_package_and_runs_elsewhere(tmp_path, demo_notes):
     compared, labels = result.stdout.splitlines()
     right = [label == note.stem for label, note in zip(labels.split(), demo_notes, strict=True)]
     assert "equal" in compared and sum(right) >= 0.75 * len(right)
-    assert not list((tmp_path / "site").rglob("shipping.py"))
+    assert not list((tmp_path / "site").rglob("soundfont.py"))

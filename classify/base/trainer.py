@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from houghchip.classify.base.model import Model
+from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.data.corpus import Corpus
 from houghchip.classify.data.splits import units_of
 from houghchip.model.edges import Integers
@@ -71,6 +72,10 @@ class Trainer(Protocol):
     @property
     def setup(self) -> Setup: ...
 
+    @property
+    def enough_clips(self) -> int:
+        """A class with fewer different clips is reported as having too few."""
+
     def fit(self, clips: Integers, groups: Integers, progress: Progress | None = None) -> Model:
         """Fit a model to `clips`, which are indices into the corpus. No other clip has a say.
 
@@ -84,9 +89,18 @@ def train(
 ) -> Model:
     """Fit a model to the whole corpus, and record in its `about` what it was trained on."""
     corpus = trainer.corpus
+    different = corpus.different_clips()
+    too_few = {
+        label: count
+        for label, count in different.items()
+        if count < trainer.enough_clips and label != UNSURE
+    }
     model = trainer.fit(np.arange(len(corpus.clips)), units_of(corpus, split), progress)
     about = {
         "clips": corpus.files,
+        "different_clips": sum(different.values()),
+        "too_few_clips": too_few,
+        "enough_clips": trainer.enough_clips,
         "copies": trainer.setup.copies,
         "skipped": len(corpus.skipped_files),
         "skipped_because": corpus.skip_summary(),

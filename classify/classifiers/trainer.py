@@ -4,7 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from houghchip.classify.base.confidence import fit_temperature
 from houghchip.classify.base.model import Model
@@ -43,6 +43,9 @@ class FeatureTrainer(ABC):
     #: Of the same clips, such as one for each centre frequency. Each fit chooses between them.
     tables: Sequence[FeatureTable]
     method: Method
+
+    #: Confidence is calibrated on held-out clips, so a class needs some to spare.
+    enough_clips: ClassVar[int] = 3
 
     @property
     def corpus(self) -> FeatureTable:

@@ -103,6 +103,12 @@ class Corpus:
         """The number of clips, without the augmented copies."""
         return sum(not clip.variant for clip in self.clips)
 
+    def different_clips(self) -> Counter[str]:
+        """Count the clips of each class that were heard, with the duplicates of one as one."""
+        heard = (index for index in range(len(self.clips)) if index not in self.skipped)
+        different = {(self.clips[index].label, self.recordings[index]) for index in heard}
+        return Counter(label for label, _ in sorted(different))
+
     @property
     def skipped_files(self) -> dict[int, str]:
         return {i: reason for i, reason in self.skipped.items() if not self.clips[i].variant}

@@ -22,7 +22,8 @@ from houghchip.classify.evaluation.soundscape import Laid, Soundscape
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.recogniser.samples import WithTail
 from houghchip.classify.training.alarms import unheard_alarms
-from houghchip.classify.training.surroundings import RATE, Piece, Surroundings
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Piece, Surroundings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers, Samples
 from houghchip.model.errors import InputError

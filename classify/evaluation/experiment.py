@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 
 from houghchip import store
 from houghchip.audio import AudioError
-from houghchip.classify.augmentation import default_copies, with_copies
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import Trainer, train
 from houghchip.classify.classifiers.trainer import FeatureTrainer
@@ -29,6 +28,7 @@ from houghchip.classify.evaluation.options import Options, require_count
 from houghchip.classify.evaluation.scores import Evaluation
 from houghchip.classify.evaluation.streams import StreamScores, score_streams
 from houghchip.classify.evaluation.trainers import trainer_for
+from houghchip.classify.features.copies import default_copies, with_copies
 from houghchip.classify.features.extraction import extract_each
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.table import FeatureTable
@@ -216,19 +216,10 @@ class Experiment:
             return self.feature_trainer(clips)
         if not find_spec("jax"):
             raise ToolError(NO_JAX)
-        from houghchip.classify.training.trainer import RecogniserTrainer
+        from houghchip.classify.training.trainer import RecogniserTrainer  # JAX is slow to load
 
-        trainer = RecogniserTrainer.listening_to(
-            clips,
-            unit=self.recipe.unit,
-            surroundings=surroundings,
-            capacity=_capacity(self._capacities, options.board),
-            settings=options.settings,
-            copies=options.copies,
-            false_alarms=options.false_alarms,
-            seed=options.seed,
-            workers=self.workers,
-        )
+        request = options.request(self.recipe.unit, _capacity(self._capacities, options.board))
+        trainer = RecogniserTrainer.listening_to(clips, request, surroundings, self.workers)
         self.has_unreadable |= bool(trainer.corpus.unreadable)
         return trainer
 
@@ -257,7 +248,7 @@ def _test_clips(model: Model, clips: Sequence[Clip]) -> list[Clip]:
 def _capacity(capacities: Mapping[str, Capacity], board: str | None) -> Capacity:
     """That of the board that was named or, by default, what every board has."""
     if board is None:
-        return Capacity(*map(min, zip(*map(astuple, capacities.values()), strict=True)))
+        return Capacity.least(capacities.values())
     if board.lower() not in capacities:
         raise InputError(f"no recogniser fits the {board}: choose from {', '.join(capacities)}")
     return capacities[board.lower()]

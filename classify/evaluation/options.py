@@ -10,7 +10,7 @@ import numpy as np
 
 from houghchip import store
 from houghchip.classify.base.model import Model
-from houghchip.classify.classifiers import classifier
+from houghchip.classify.classifiers import checked, classifier
 from houghchip.classify.classifiers.method import Method
 from houghchip.classify.cutting.note import NOTE_SECONDS
 from houghchip.classify.cutting.unit import find_unit
@@ -18,8 +18,11 @@ from houghchip.classify.data import Dataset
 from houghchip.classify.data.clips import Unit
 from houghchip.classify.features import Settings
 from houghchip.classify.features.recipe import Recipe
+from houghchip.classify.training.settings import Request
+from houghchip.model.capacity import Capacity
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser.design import MAX_UNITS
 
 ARRAY = "centre_hz", "classes", "threshold", "pattern", "max_gain"
 #: The chip does none of this, or does it in one way only.
@@ -30,6 +33,8 @@ NOT_FOR_CHIP = (
 SURROUNDINGS = "background", "rooms"
 FOR_MODEL = "model", "seed", *SURROUNDINGS
 MOST_COPIES = 100
+#: What `--set` takes with `--for-chip`. With 0, the trainer chooses.
+RECOGNISER_LIMITS = {"width": (0, MAX_UNITS), "steps": (0, 1_000_000)}
 
 
 @dataclass(frozen=True)
@@ -124,6 +129,25 @@ class Options:
         if self.pca and self.pca > min(width, self.select or width):
             raise InputError(f"--pca cannot keep more than the {self.select or width} features")
         return method
+
+    def request(self, unit: Unit, capacity: Capacity) -> Request:
+        """What the options ask of the recogniser's trainer."""
+        defaults = dict.fromkeys(RECOGNISER_LIMITS, 0)
+        unknown = sorted(set(self.settings) - set(defaults))
+        if unknown:
+            raise InputError(
+                f"the recogniser has no setting {unknown[0]!r}; it has {', '.join(defaults)}"
+            )
+        settings = checked(self.settings, defaults, RECOGNISER_LIMITS)
+        return Request(
+            unit,
+            capacity,
+            width=int(settings["width"]),
+            steps=int(settings["steps"]),
+            copies=self.copies,
+            false_alarms=self.false_alarms,
+            seed=self.seed,
+        )
 
     def paths(self, name: str) -> Sequence[store.PathLike]:
         given = getattr(self, name) or ()

@@ -13,7 +13,8 @@ from houghchip.classify.augmentation import Wave
 from houghchip.classify.cutting.stretches import SILENCE
 from houghchip.classify.data import Clip
 from houghchip.classify.recogniser.samples import whole_sound
-from houghchip.classify.training.surroundings import RATE, Piece, Surroundings, pieces_of
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Piece, Surroundings, pieces_of
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
 

@@ -8,12 +8,12 @@ from functools import lru_cache, partial
 import numpy as np
 
 from houghchip.audio import NothingToHear, Recording
-from houghchip.classify.augmentation import copy_of
 from houghchip.classify.cutting.band import require_below
 from houghchip.classify.cutting.sound import Sound
 from houghchip.classify.data.clips import Clip
 from houghchip.classify.data.corpus import Heard, listen, workers_for
 from houghchip.classify.features.cache import FeatureCache
+from houghchip.classify.features.copies import copy_of
 from houghchip.classify.features.recipe import SOUNDS, Recipe
 from houghchip.classify.features.table import FeatureTable
 from houghchip.model.backend import Backend

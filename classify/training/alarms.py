@@ -3,117 +3,142 @@
 import heapq
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from scipy.ndimage import maximum_filter1d
 
 from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.recogniser.confidence import leads_of
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.training import conditions
-from houghchip.classify.training.background import SPEECH, Part, shipped_background
-from houghchip.classify.training.conditions import BANDS, FRAME_RATE, Measures
+from houghchip.classify.training.background import SPEECH, Part
+from houghchip.classify.training.frames import (
+    BANDS,
+    BANDS_AN_OCTAVE,
+    LEVELS_A_DB,
+    SILENT_FRAME,
+    STEP_FRAMES,
+    Measures,
+    frames_in,
+    hours_of,
+    mixed,
+    with_gain,
+)
+from houghchip.classify.training.pretrained import Pretrained
+from houghchip.classify.training.scenes import at_speed, microphones
+from houghchip.classify.training.settings import LearningSettings, TrainingSettings
 from houghchip.classify.training.shape import INPUTS
 from houghchip.model.edges import Integers
-from houghchip.model.recogniser import FRAME, STEP, Detection, Layer, Rule
+from houghchip.model.recogniser import Detection, Layer, Rule
 from houghchip.model.recogniser.fast import Detector, Network, features
 
-ATTACK = 2  # the steps for which a class must lead before its span opens
-APART = 12  # steps: two peaks that are nearer are one false alarm
-BEFORE, AFTER = 112, 16  # the frames that are kept around a false alarm
-TAIL_PEAKS = 40  # the highest peaks, from which the rate of still higher ones is estimated
-
-BACKWARDS_SHARE, BANDS_UP = 0.25, (-1, 0, 0, 0, 1, 1, 2)
-CROWD_SHARE, CROWD_RANGE = 0.25, 40  # the second in gain steps
+#: Two peaks that are nearer than this are one false alarm.
+APART_STEPS = frames_in(0.56) // STEP_FRAMES
+#: A hard negative is this long, and ends this soon after its alarm.
+HARD_NEGATIVE_FRAMES = frames_in(2.97)
+FRAMES_AFTER_ALARM = frames_in(0.37)
+#: The highest peaks, from which the rate of still higher ones is estimated.
+TAIL_PEAKS = 40
+CROWD_VOICES = 3
 
 
 def scores_of(layers: tuple[Layer, ...], measures: Measures) -> Integers:
-    """[step, class] of a stream that starts from silence."""
-    frames = features(np.concatenate([conditions.SILENCE, measures]))[0]
-    steps = len(frames) * FRAME // STEP
-    return Network(layers)(frames[: steps * STEP // FRAME].reshape(steps, INPUTS))
+    """Return [step, class] of a stream that starts from silence."""
+    by_frame, _ = features(np.concatenate([SILENT_FRAME, measures]))
+    steps = len(by_frame) // STEP_FRAMES
+    return Network(layers)(by_frame[: steps * STEP_FRAMES].reshape(steps, INPUTS))
 
 
 def spans_in(scores: Integers, rule: Rule) -> list[Detection]:
-    """All spans of a whole stream, the one that is open at its end included."""
+    """Return all spans of a whole stream, the one that is open at its end included."""
     detector = Detector(rule)
     return [*detector.hear(scores), *detector.close()]
 
 
-def sustained_leads(scores: Integers, named: int) -> Integers:
-    """[step, class]: the lead that each named class holds from a step on for ATTACK steps."""
-    leads = leads_of(scores)[:, :named]
-    return np.minimum(leads[1:], leads[:-1])
+class Candidate(NamedTuple):
+    """A network with all of its rule that decides when a span opens, but the threshold."""
+
+    layers: tuple[Layer, ...]
+    named: int
+    attack_steps: int
+
+    def opening_leads(self, scores: Integers) -> Integers:
+        """Return [step, class]: the highest threshold at which a span would open from that step."""
+        leads = leads_of(scores)[:, : self.named]
+        if len(leads) < self.attack_steps:
+            return leads[:0]
+        return np.asarray(sliding_window_view(leads, self.attack_steps, axis=0).min(axis=-1))
+
+    def peaks(self, chunk: Measures) -> tuple[Integers, Integers]:
+        """Return the frames at which a low threshold would open a span, and the lead of each."""
+        leads = self.opening_leads(scores_of(self.layers, chunk)).max(axis=1)
+        steps = np.flatnonzero(leads == maximum_filter1d(leads, 2 * APART_STEPS + 1))
+        steps = steps[np.diff(steps, prepend=-np.inf) > APART_STEPS]  # a plateau is one peak
+        return (steps + self.attack_steps) * STEP_FRAMES, leads[steps]
 
 
-def varied(chunks: Iterable[Measures], random: Generator) -> Iterator[Measures]:
-    """Each chunk at another speed and through another microphone, so that it holds new alarms."""
+def hard_negatives(candidate: Candidate, chunks: Iterable[Measures], count: int) -> list[Measures]:
+    """Return the stretches of background that come nearest to opening a span."""
+    around = np.arange(-HARD_NEGATIVE_FRAMES, 0) + FRAMES_AFTER_ALARM
+    worst: list[tuple[int, Measures]] = []
     for chunk in chunks:
-        played = chunk[np.arange(0, len(chunk) - 1, np.exp(random.uniform(-0.2, 0.1))).astype(int)]
-        gains = conditions.microphones(1, random)[0].astype(np.int16)
-        played[..., 0] = np.maximum(played[..., 0] + gains, 0)
-        yield played
+        frames, leads = candidate.peaks(chunk)
+        for peak in np.argsort(-leads)[:count]:
+            worst.append((leads[peak], chunk.take(frames[peak] + around, axis=0, mode="clip")))
+        worst = heapq.nlargest(count, worst, key=lambda alarm: alarm[0])
+    return [measures for _, measures in worst]
 
 
-def stranger(chunks: Iterable[Measures], random: Generator) -> Iterator[Measures]:
-    """Some chunks as sound that the background lacks: other voices, other languages and crowds."""
+def replayed(
+    chunks: Iterable[Measures], settings: TrainingSettings, random: Generator
+) -> Iterator[Measures]:
+    """Play each chunk at another speed and through another microphone, so it holds new alarms."""
     for chunk in chunks:
-        if random.random() < BACKWARDS_SHARE:
+        speed = random.uniform(*settings.threshold.background_speed)
+        (response_db,) = microphones(1, settings.scenes, random)
+        yield with_gain(at_speed(chunk, speed), (response_db * LEVELS_A_DB).astype(np.int16))
+
+
+def perturbed(
+    chunks: Iterable[Measures], settings: LearningSettings, random: Generator
+) -> Iterator[Measures]:
+    """Play some chunks backwards, transposed or as a crowd, as sound that the background lacks."""
+    for chunk in chunks:
+        if random.random() < settings.backwards_share:
             chunk = chunk[::-1]
-        # A band is half an octave, so two bands up a reader is a shouting child.
-        chunk = chunk[:, (np.arange(BANDS) - random.choice(BANDS_UP)).clip(0, BANDS - 1)]
-        if random.random() < CROWD_SHARE:
-            tracks = np.stack([np.roll(chunk, random.integers(len(chunk)), 0) for _ in range(3)])
-            gains = -random.uniform(0, CROWD_RANGE, (len(tracks), 1, 1, 1)).astype(np.float32)
-            chunk = conditions.mixed(tracks[:, None], gains)[0, 1:].astype(np.int16)
+        bands_up = int(random.choice(settings.search_octaves) * BANDS_AN_OCTAVE)
+        chunk = chunk[:, (np.arange(BANDS) - bands_up).clip(0, BANDS - 1)]
+        if random.random() < settings.crowd_share:
+            chunk = _as_a_crowd(chunk, settings.crowd_range_db, random)
         yield chunk
 
 
-def _peaks(layers: tuple[Layer, ...], named: int, chunk: Measures) -> tuple[Integers, Integers]:
-    """The frames at which a low threshold would open a span, and the highest that still would."""
-    sustained = sustained_leads(scores_of(layers, chunk), named).max(axis=1)
-    highest = sustained == maximum_filter1d(sustained, 2 * APART + 1)
-    steps = np.flatnonzero(highest)
-    steps = steps[np.diff(steps, prepend=-2 * APART) > APART]  # a plateau is one peak
-    return (steps + ATTACK) * STEP // FRAME, sustained[steps]
-
-
-def worst_alarms(
-    layers: tuple[Layer, ...], named: int, chunks: Iterable[Measures], count: int
-) -> list[Measures]:
-    """The stretches of background that come nearest to opening a span: hard negatives."""
-    worst: list[tuple[int, Measures]] = []
-    for chunk in chunks:
-        frames, leads = _peaks(layers, named, chunk)
-        around = np.arange(-BEFORE, AFTER)
-        highest = np.argsort(-leads)[:count]
-        found = [(leads[n], chunk.take(frames[n] + around, axis=0, mode="clip")) for n in highest]
-        worst = heapq.nlargest(count, worst + found, key=lambda alarm: alarm[0])
-    return [measures for _, measures in worst]
+def _as_a_crowd(chunk: Measures, range_db: float, random: Generator) -> Measures:
+    delays = random.integers(len(chunk), size=CROWD_VOICES)
+    tracks = np.stack([np.roll(chunk, delay, axis=0)[None] for delay in delays])
+    gains = random.uniform(-range_db, 0, (CROWD_VOICES, 1, 1, 1)) * LEVELS_A_DB
+    (scene,) = mixed(tracks, gains.astype(np.float32))
+    return np.asarray(scene[1:], np.int16)
 
 
 @dataclass(frozen=True)
 class AlarmCurve:
     """How often each threshold is passed in some background."""
 
-    #: The leads of the highest peaks, falling, and the hours in which they lay.
+    #: The leads of all peaks, from the highest down, and the hours in which they lay.
     leads: Integers
     hours: float
 
     @classmethod
-    def of(cls, layers: tuple[Layer, ...], named: int, chunks: Iterable[Measures]) -> Self:
-        leads, frames = [np.zeros(0, np.int64)], 0
-        for chunk in chunks:
-            leads.append(_peaks(layers, named, chunk)[1])
-            frames += len(chunk)
-        return cls(-np.sort(-np.concatenate(leads)), frames / FRAME_RATE / 3600)
+    def of(cls, candidate: Candidate, chunks: Iterable[Measures]) -> Self:
+        return cls.join([cls(candidate.peaks(chunk)[1], hours_of(len(chunk))) for chunk in chunks])
 
     @classmethod
     def join(cls, curves: Sequence[Self]) -> Self:
         leads = np.concatenate([curve.leads for curve in curves])
-        return cls(-np.sort(-leads), sum(curve.hours for curve in curves))
+        return cls(np.sort(leads)[::-1], sum(curve.hours for curve in curves))
 
     def count(self, threshold: int) -> int:
         return int((self.leads >= threshold).sum())
@@ -123,14 +148,14 @@ class AlarmCurve:
         tail = self.leads[:TAIL_PEAKS]
         if len(tail) < 2 or threshold <= tail[-1]:
             return self.count(threshold) / self.hours
-        scale = max(float(np.mean(tail[:-1] - tail[-1])), 1.0)
-        return float(len(tail) * np.exp((tail[-1] - threshold) / scale) / self.hours)
+        mean_excess = max(float(np.mean(tail[:-1] - tail[-1])), 1.0)
+        return float(len(tail) * np.exp((tail[-1] - threshold) / mean_excess) / self.hours)
 
 
 def unheard_alarms(model: ChipModel) -> dict[str, AlarmRate]:
-    """By kind, a model's false alarms in shipped background that no training ever hears."""
+    """Return, by kind, a model's false alarms in shipped background that no training hears."""
     if SPEECH in model.about.get("background_left_out", ()):  # speech is one of its classes
         return {}
-    recogniser, speech = model.recogniser, shipped_background().of(Part.TEST).measures
-    spans = spans_in(scores_of(recogniser.layers, speech), recogniser.rule)
-    return {"unheard speech": AlarmRate(len(spans), len(speech) / FRAME_RATE / 3600)}
+    speech = Pretrained().background.of(Part.TEST).measures
+    spans = spans_in(scores_of(model.recogniser.layers, speech), model.recogniser.rule)
+    return {"unheard speech": AlarmRate(len(spans), hours_of(len(speech)))}

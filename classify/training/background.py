@@ -1,36 +1,46 @@
 """The sound in which no class occurs: what the package ships, and what the user adds.
 
 The package holds hours of speech, music and household sound as the front end's measures, which take
-less room than any codec and need no decoding. `tools/pretraining` makes that file.
+less room than any codec and need no decoding.
 """
 
 import tempfile
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Any, Self
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
-from houghchip.classify import augmentation as alter
-from houghchip.classify.modelfile.files import SHIPPED
-from houghchip.classify.training import conditions
-from houghchip.classify.training.conditions import BANDS, PRECISION, Measures
+from houghchip.classify.augmentation import Augmentation, augmented
+from houghchip.classify.training.frames import (
+    LEVEL,
+    PRECISION,
+    RATE,
+    SILENT_FRAME,
+    Measures,
+    measured,
+)
 from houghchip.classify.training.surroundings import Surroundings, pieces_of
 from houghchip.model.edges import Integers
 
-PRETRAINED = SHIPPED / "pretrained"
-FILE = PRETRAINED / "background.npz"
-SPEECH, SONG, MUSIC = "speech", "song", "music"  # among its kinds
+# Among the kinds of the shipped background:
+SPEECH = "speech"
+SONG = "song"
+MUSIC = "music"
+
 CHUNK_FRAMES = 1 << 14  # six minutes, which are scored at once
 #: Of the user's background, training holds so many pieces in memory: twenty minutes. The search
 #: for false alarms reads all the rest from a temporary file.
 KEPT_PIECES = 200
-SEMITONES = 4.0
+#: They are transposed further than a class is, since a background has no pitch to keep.
+KEPT_SEMITONES = (-4, 4)
+HELD_OUT_EVERY = 5  # each fifth speaker, piece of music or minute is for validation
+PIECES_A_MINUTE = 10
 
 
 class Part(IntEnum):
@@ -41,6 +51,11 @@ class Part(IntEnum):
     VALIDATION = 1
     #: Is for `evaluate`, and has no say in a model.
     TEST = 2
+
+    @classmethod
+    def of_group(cls, number: int) -> "Part":
+        is_held_out = number % HELD_OUT_EVERY == HELD_OUT_EVERY - 1
+        return cls.VALIDATION if is_held_out else cls.TRAINING
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,56 +70,69 @@ class Background:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a file of the `arrays`."""
         with np.load(path) as file:
             steps = file["steps"].astype(np.int16)  # [measure, band, frame]
-            np.cumsum(steps[0], axis=-1, out=steps[0])  # levels are stored as changes
+            np.cumsum(steps[LEVEL], axis=-1, out=steps[LEVEL])
             measures = np.ascontiguousarray(steps.T)
             measures *= PRECISION
             return cls(measures, file["lengths"], file["kinds"], file["parts"])
 
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return it in steps of PRECISION and with each level as its change, which packs well."""
+        steps = (self.measures // PRECISION).astype(np.int8).T.copy()
+        steps[LEVEL] = np.diff(steps[LEVEL], prepend=0)
+        return {"steps": steps, "lengths": self.lengths, "kinds": self.kinds, "parts": self.parts}
+
     def of(self, part: Part, without: Collection[str] = ()) -> Self:
-        """The recordings of one part, less some kinds."""
-        kept = (self.parts == part) & ~np.isin(self.kinds, list(without))
+        """Return the recordings of one part, less some kinds."""
+        return self.where((self.parts == part) & ~np.isin(self.kinds, list(without)))
+
+    def where(self, kept: NDArray[np.bool_]) -> Self:
         measures = self.measures[np.repeat(kept, self.lengths)]
         return type(self)(measures, self.lengths[kept], self.kinds[kept], self.parts[kept])
 
+    def recordings(self) -> list[Measures]:
+        return np.split(self.measures, np.cumsum(self.lengths))[:-1]
+
     def chunks(self) -> Iterator[Measures]:
-        return (
-            self.measures[n : n + CHUNK_FRAMES] for n in range(0, len(self.measures), CHUNK_FRAMES)
-        )
-
-
-@cache
-def shipped_background() -> Background:
-    return Background.load(FILE)
+        for start in range(0, len(self.measures), CHUNK_FRAMES):
+            yield self.measures[start : start + CHUNK_FRAMES]
 
 
 class OwnBackground:
-    """The user's recordings, however long, in temporary files. Each fifth minute is held out."""
+    """The user's recordings, however long, in temporary files."""
 
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(
+        self, surroundings: Surroundings, augmentation: Augmentation, random: Generator
+    ) -> None:
         self._files: dict[Part, IO[bytes]] = {
             part: tempfile.TemporaryFile()  # noqa: SIM115
             for part in (Part.TRAINING, Part.VALIDATION)
         }
-        #: Pieces from all over the training part, each as it is and in other conditions.
+        #: Pieces from all over the training part, each as it is and as an altered copy.
         self.kept: list[Measures] = []
-        count, number = len(surroundings.pieces), 0
-        run, random = min(count // 10 + 1, 10), np.random.default_rng(surroundings.seed)
-        for path, pieces in groupby(surroundings.pieces, lambda piece: piece.path):
-            for signal in pieces_of(path, list(pieces)):
-                held_out, measures = number // run % 5 == 4, conditions.measured(signal)
-                self._files[Part(held_out)].write(measures.tobytes())
-                if not held_out and number % (count // KEPT_PIECES + 1) == 0:
-                    other = alter.transposed(signal, random.uniform(-SEMITONES, SEMITONES))
-                    other = conditions.as_recorded(other, random, surroundings)
-                    self.kept += [measures, conditions.measured(other)]
-                number += 1
+
+        count = len(surroundings.pieces)
+        # A short background is dealt out in groups of less than a minute, so that both get some.
+        group_size = min(count // (2 * HELD_OUT_EVERY) + 1, PIECES_A_MINUTE)
+        kept_every = count // KEPT_PIECES + 1
+        augmentation = replace(augmentation, semitones=KEPT_SEMITONES)
+        by_file = groupby(surroundings.pieces, lambda piece: piece.path)
+        signals = chain.from_iterable(pieces_of(path, list(pieces)) for path, pieces in by_file)
+        for number, signal in enumerate(signals):
+            part = Part.of_group(number // group_size)
+            measures = measured(signal)
+            self._files[part].write(measures.tobytes())
+            if part == Part.TRAINING and number % kept_every == 0:
+                copy = augmented(signal, RATE, augmentation, random, surroundings.rooms)
+                self.kept += [measures, measured(copy.sound)]
 
     def chunks(self, part: Part) -> Iterator[Measures]:
-        (file := self._files[part]).seek(0)
-        while data := file.read(CHUNK_FRAMES * conditions.SILENCE.nbytes):
-            yield np.frombuffer(data, np.int16).reshape(-1, BANDS, len(PRECISION))
+        file = self._files[part]
+        file.seek(0)
+        for data in iter(lambda: file.read(CHUNK_FRAMES * SILENT_FRAME.nbytes), b""):
+            yield np.frombuffer(data, np.int16).reshape(-1, *SILENT_FRAME.shape[1:])
 
     def close(self) -> None:
         for file in self._files.values():

@@ -2,32 +2,27 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.random import Generator
 
 from houghchip import store
 from houghchip.audio import AudioError, NothingToHear, Recording
-from houghchip.classify.augmentation import (
-    ECHO_DB,
-    ECHO_SECONDS,
-    Wave,
-    hum,
-    made_up_echoes,
-    noise,
-    reverberated,
-)
+from houghchip.classify import augmentation
+from houghchip.classify.augmentation import ECHO_DB, Wave
 from houghchip.classify.cutting.stretches import cut_out
 from houghchip.classify.data.folders import audio_files
+from houghchip.classify.training.frames import RATE
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import FRONT_END
 
-RATE = FRONT_END.sample_rate
 PIECE_SECONDS = 6
+SHORTEST_SECONDS = 0.1  # a shorter recording gives no piece
 TEST_SHARE = 1 / 3
+HUM_SHARE = 0.25  # of the made-up noises
+NOISE_UNDER_HUM_DB = (-80, 0)
 
 
 class Piece(NamedTuple):
@@ -45,83 +40,74 @@ class Surroundings:
     pieces: tuple[Piece, ...] = ()
     #: Files of impulse responses. Made-up rooms stand in if there are none.
     rooms: tuple[Path, ...] = ()
-    #: Made-up noise and rooms differ from one seed to another.
+    #: Made-up noise and rooms differ from one seed to another. Training hears those of seed 0.
     seed: int = 0
 
     @classmethod
     def of(cls, backgrounds: Iterable[store.PathLike], rooms: Iterable[store.PathLike]) -> Self:
         """Each path is a recording, or a folder of them. Raises InputError for any other."""
-        pieces, size = [], PIECE_SECONDS * RATE
-        for path in _recordings(backgrounds):
-            length = int(_opened(path).seconds * RATE)
-            count = max(round(length / size), 1) if length >= RATE // 10 else 0
-            cuts = np.linspace(0, length, count + 1).astype(int).tolist()
-            pieces += [Piece(path, start, stop) for start, stop in pairwise(cuts)]
-        surroundings = cls(tuple(pieces), tuple(_recordings(rooms)))
-        for path in surroundings.rooms:
-            _response(path)
-        return surroundings
+        pieces = [piece for path in _recordings(backgrounds) for piece in _cut(path)]
+        responses = _recordings(rooms)
+        for path in responses:
+            augmentation.recorded_echoes(path, RATE)  # a bad file shows before the long work
+        return cls(tuple(pieces), tuple(responses))
 
-    def split(self, share: float = TEST_SHARE) -> "tuple[Surroundings, Surroundings]":
-        """One part to train with, and a `share` that it never hears.
+    def split(self) -> "tuple[Surroundings, Surroundings]":
+        """Return one part to train with, and TEST_SHARE that it never hears.
 
         Each folder gives its last recordings to that share, and a lone recording its last part.
         """
         unheard: list[Piece] = []
         for _, group in groupby(self.pieces, lambda piece: piece.path.parent):
-            own = list(group)
-            last = own[round(len(own) * (1 - share)) :]
-            whole_files = [p for p in own if last and p.path >= last[0].path]
-            unheard += whole_files if len(whole_files) < len(own) else last
-        heard, rooms = sorted(set(self.pieces) - set(unheard)), round(len(self.rooms) * (1 - share))
+            of_folder = list(group)
+            last_part = of_folder[round(len(of_folder) * (1 - TEST_SHARE)) :]
+            last_paths = {piece.path for piece in last_part}
+            last_files = [piece for piece in of_folder if piece.path in last_paths]
+            unheard += last_files if len(last_files) < len(of_folder) else last_part
+        heard = sorted(set(self.pieces) - set(unheard))
+        heard_rooms = round(len(self.rooms) * (1 - TEST_SHARE))
         return (
-            Surroundings(tuple(heard), self.rooms[:rooms], self.seed),
-            Surroundings(tuple(unheard), self.rooms[rooms:], self.seed + 1),
+            Surroundings(tuple(heard), self.rooms[:heard_rooms], self.seed),
+            Surroundings(tuple(unheard), self.rooms[heard_rooms:], self.seed + 1),
         )
 
-    def in_a_room(self, signal: Wave, random: np.random.Generator) -> Wave:
-        """The sound with the echoes of a room, from 18 dB under the direct sound to 3 dB over."""
-        if self.rooms:
-            echoes = _response(self.rooms[random.integers(len(self.rooms))])
-        else:
-            echoes = made_up_echoes(RATE, random, self.seed)
-        return reverberated(signal, echoes, random.uniform(*ECHO_DB))
+    def in_a_room(self, signal: Wave, random: Generator) -> Wave:
+        """Return the sound with the echoes of one of the rooms."""
+        echoes = augmentation.echoes_of(self.rooms, RATE, random, self.seed)
+        return augmentation.reverberated(signal, echoes, random.uniform(*ECHO_DB))
 
-    def noise(self, length: int, random: np.random.Generator) -> Wave:
-        """Made-up noise of any colour, or hum, with a power of 1."""
-        signal = noise(length, RATE, random, self.seed)
-        return _under_hum(signal, random, self.seed) if random.random() < 0.25 else signal
+    def noise(self, length: int, random: Generator) -> Wave:
+        """Draw made-up noise of any colour, or hum over such noise, with a power of 1."""
+        noise = augmentation.noise(length, RATE, random, self.seed)
+        if random.random() >= HUM_SHARE:
+            return noise
+        gain = augmentation.amplitude_of(random.uniform(*NOISE_UNDER_HUM_DB))
+        hum = augmentation.hum(length, RATE, random, self.seed)
+        return np.asarray((gain * noise + hum) / (1 + gain**2) ** 0.5)
 
 
 def pieces_of(path: Path, pieces: Sequence[Piece]) -> Iterator[Wave]:
-    """The samples of pieces of one file, which are in order."""
-    for signal in cut_out(_opened(path), RATE, [piece[1:] for piece in pieces]):
+    """Yield the samples of pieces of one file, which are in order."""
+    stretches = [(piece.start, piece.stop) for piece in pieces]
+    for signal in cut_out(_opened(path), RATE, stretches):
         yield (signal - signal.mean()).astype(np.float32)
 
 
-def _under_hum(signal: Wave, random: np.random.Generator, seed: int) -> Wave:
-    """Hum with up to as much of the noise, together of a power of 1."""
-    share = 10 ** random.uniform(-4, 0)
-    return np.asarray(
-        (share * signal + hum(len(signal), RATE, random, seed)) / (1 + share**2) ** 0.5
-    )
-
-
-@lru_cache(maxsize=256)
-def _response(path: Path) -> Wave:
-    """The echoes in a file's impulse response, without the direct sound, and as strong as that."""
-    signal = _opened(path).signal(RATE, 0, 10 * RATE)
-    tail = signal[int(np.abs(signal).argmax()) if len(signal) else 0 :][: int(ECHO_SECONDS * RATE)]
-    tail[: RATE // 500] = 0
-    if not tail.any():
-        raise InputError(f"{path} is no impulse response: it has no echoes")
-    return np.asarray(tail / np.linalg.norm(tail), np.float32)
+def _cut(path: Path) -> list[Piece]:
+    """Divide a recording evenly into pieces of about PIECE_SECONDS."""
+    seconds = _opened(path).seconds
+    if seconds < SHORTEST_SECONDS:
+        return []
+    count = max(round(seconds / PIECE_SECONDS), 1)
+    cuts = np.linspace(0, int(seconds * RATE), count + 1).astype(int).tolist()
+    return [Piece(path, start, stop) for start, stop in pairwise(cuts)]
 
 
 def _recordings(paths: Iterable[store.PathLike]) -> list[Path]:
     found: list[Path] = []
     for path in map(Path, paths):
-        if not (files := list(audio_files(path)) if path.is_dir() else [path]):
+        files = list(audio_files(path)) if path.is_dir() else [path]
+        if not files:
             raise InputError(f"there are no recordings in {path}")
         found += files
     return sorted({path.absolute() for path in found})

@@ -12,29 +12,24 @@ from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.recogniser.confidence import Calibration
 from houghchip.classify.recogniser.pooling import Pool
 from houghchip.classify.recogniser.spans import Timing
-from houghchip.classify.training.alarms import ATTACK, AlarmCurve, spans_in, sustained_leads
-from houghchip.classify.training.conditions import FRAME_RATE
+from houghchip.classify.training.alarms import AlarmCurve, Candidate, spans_in
+from houghchip.classify.training.frames import FRAME_RATE, STEP_FRAMES
+from houghchip.classify.training.settings import ThresholdSettings
+from houghchip.classify.training.takes import Extent
 from houghchip.model.edges import Integers
-from houghchip.model.recogniser import FRAME, STEP, Rule
+from houghchip.model.recogniser import Rule
 from houghchip.model.recogniser.design import SCORE_UNIT
 
-#: The thresholds that are tried, as leads.
-CANDIDATES = range(0, 16 * SCORE_UNIT, SCORE_UNIT // 8)
-RELEASE = -54  # the lead under which a span closes: a probability of 0.3
-#: In steps. A phrase has one span even where its lead dips; a repeated note has one each time.
-PHRASE_HOLD, HOLD = 4, 2
+#: The thresholds that are tried, as leads in the chip's integers.
+THRESHOLDS = range(0, 16 * SCORE_UNIT, SCORE_UNIT // 8)
+#: Stands in where no held-out take opens a span.
 USUAL_TIMING = Timing(lead=0.3, lag=0.15)
-#: The false alarms an hour that a lone class may have by default, and that several may. The
-#: held-out background has lists of random words and is played distorted, so real talk gives fewer.
-LONE_ALARMS, MOST_ALARMS = 2, 3
-OTHER_CHOICES = 0.1, 0.3, 1, 10  # false alarms an hour
-#: A default threshold finds at least this share of what the lowest would, whatever its alarms.
-LEAST_FOUND = 0.6
-#: The least default threshold, and that of a lone class. The held-out background is mostly speech,
-#: so it misses the alarms of a street, and a lone class's true takes nearly always lead by more.
-LEAST_LEAD, LEAST_LONE_LEAD = SCORE_UNIT // 2, 7 * SCORE_UNIT // 4
-#: A confidence is the chance of being right where a class sounds this often in an hour.
-SOUNDS_AN_HOUR, LOWEST_PEAK = 300, -3 * SCORE_UNIT
+#: A long sound may take long to be sure of, and must not date the short ones back too far. So a
+#: start is dated back by this quantile of how late spans open, and not by the median.
+OPENING_QUANTILE = 0.3
+#: Peaks under this lead are too many and too sure to be wrong to tell anything about confidence.
+LOWEST_PEAK = -3 * SCORE_UNIT
+LEAST_SLOPE = 0.1  # so that a higher lead is always surer
 
 
 class HeldOut(NamedTuple):
@@ -42,93 +37,120 @@ class HeldOut(NamedTuple):
 
     scores: Integers
     label: int
-    #: The frames at which its sound starts and ends.
-    extent: tuple[int, int]
+    extent: Extent
+    #: Whether it is a clip as it was recorded, and not a copy.
     is_original: bool
 
 
-def rule_for(named: int, threshold: int, *, phrases: bool) -> Rule:
-    return Rule(named, threshold, ATTACK, min(RELEASE, threshold), PHRASE_HOLD if phrases else HOLD)
+def rule_for(named: int, threshold: int, settings: ThresholdSettings, *, phrases: bool) -> Rule:
+    release = min(_in_integers(settings.release_lead), threshold)
+    hold = settings.phrase_hold_steps if phrases else settings.hold_steps
+    return Rule(named, threshold, settings.attack_steps, release, hold)
+
+
+def _in_integers(log_odds: float) -> int:
+    return round(log_odds * SCORE_UNIT)
 
 
 class Validation:
-    def __init__(self, takes: Sequence[HeldOut], named: int, plays: Sequence[AlarmCurve]) -> None:
-        """`plays` are of the held-out background: first as it is, and then varied."""
-        self._takes, self._named = takes, named
-        self._plain, self._alarms = plays[0], AlarmCurve.join(plays)
-        #: [take, class]: the highest threshold at which the class opens a span.
-        self._peaks = np.array([sustained_leads(take.scores, named).max(axis=0) for take in takes])
-        self._labels = np.array([take.label for take in takes], np.int64)
-        to_find = np.flatnonzero(self._labels < named).tolist()
-        #: For each take that should open a span, the highest threshold at which it does.
-        self._leads = np.array([self._peaks[take, self._labels[take]] for take in to_find])
-        self._is_original = np.array([takes[take].is_original for take in to_find], np.bool_)
+    """How a network does on held-out takes and background, at every threshold."""
 
-    def threshold(self, false_alarms: float | None) -> int:
-        """The lowest that gives no more `false_alarms` an hour."""
-        allowed = false_alarms or (LONE_ALARMS if self._named == 1 else MOST_ALARMS)
-        chosen = next((t for t in CANDIDATES if self._alarms.an_hour(t) <= allowed), CANDIDATES[-1])
-        if false_alarms:
-            return chosen
-        chosen = max(chosen, LEAST_LONE_LEAD if self._named == 1 else LEAST_LEAD)
-        if not len(opened := self._leads[self._leads >= LEAST_LEAD]):
-            return chosen
-        return min(chosen, int(np.quantile(opened, 1 - LEAST_FOUND)))
+    def __init__(
+        self,
+        candidate: Candidate,
+        takes: Sequence[HeldOut],
+        plays: Sequence[AlarmCurve],
+        settings: ThresholdSettings,
+    ) -> None:
+        """`plays` are of the held-out background: first as it is, and then replayed."""
+        self.candidate = candidate
+        self._takes = takes
+        self._settings = settings
+        self._first_play = plays[0]
+        self._alarms = AlarmCurve.join(plays)
+        #: For each take and class, the highest threshold at which that class opens a span.
+        self._peaks = [candidate.opening_leads(take.scores).max(axis=0) for take in takes]
+        to_find = [n for n, take in enumerate(takes) if take.label < candidate.named]
+        #: For each take that should open a span, the highest threshold at which it does.
+        self._leads = np.array([self._peaks[n][takes[n].label] for n in to_find])
+        self._is_original = np.array([takes[n].is_original for n in to_find], np.bool_)
+
+    def threshold_for(self, false_alarms: float) -> int:
+        """Return the lowest threshold that gives no more false alarms an hour."""
+        allowed = (lead for lead in THRESHOLDS if self._alarms.an_hour(lead) <= false_alarms)
+        return next(allowed, THRESHOLDS[-1])
+
+    def default_threshold(self) -> int:
+        settings = self._settings
+        least = _in_integers(settings.least_lead)
+        if self.candidate.named == 1:
+            for_alarms = self.threshold_for(settings.alarms_of_one_class)
+            threshold = max(for_alarms, _in_integers(settings.least_lead_of_one_class))
+        else:
+            threshold = max(self.threshold_for(settings.alarms_of_several), least)
+        findable = self._leads[self._leads >= least]
+        if not len(findable):
+            return threshold
+        return min(threshold, int(np.quantile(findable, 1 - settings.least_found_share)))
 
     def expected(self, threshold: int) -> dict[str, Any]:
-        """What `train` reports: the share found and the false alarms, here and at other choices."""
-
-        def at(lead: int) -> dict[str, Any]:
-            found = self._leads[self._is_original] >= lead
-            return {
-                "threshold": float(self.calibration.confidence(lead)),
-                "found": float(found.mean()) if len(found) else None,
-                "false_alarms": self._alarms.an_hour(lead),
-            }
-
-        counted = AlarmRate(self._plain.count(threshold), self._plain.hours)
-        choices = sorted({threshold, *map(self.threshold, OTHER_CHOICES)})
-        return at(threshold) | {
+        """Return what `train` reports: the share found and the false alarms, here and elsewhere."""
+        counted = AlarmRate(self._first_play.count(threshold), self._first_play.hours)
+        choices = {threshold, *map(self.threshold_for, self._settings.reported_alarms)}
+        return self._trade_off(threshold) | {
             "clips": int(self._is_original.sum()),
             "hours": counted.hours,
             "upper_bound": max(counted.upper_bound, self._alarms.an_hour(threshold)),
-            "choices": list(map(at, choices)),
+            "choices": [self._trade_off(choice) for choice in sorted(choices)],
+        }
+
+    def _trade_off(self, threshold: int) -> dict[str, Any]:
+        found = self._leads[self._is_original] >= threshold
+        return {
+            "threshold": float(self.calibration.confidence(threshold)),
+            "found": float(found.mean()) if len(found) else None,
+            "false_alarms": self._alarms.an_hour(threshold),
         }
 
     def timing(self, rule: Rule) -> Timing:
-        """How late spans usually open and close."""
-        late = []
-        for scores, label, extent, _ in self._takes:
-            if spans := [span for span in spans_in(scores, rule) if span.label == label]:
-                late.append((np.add([spans[0].first, spans[-1].last], 1) * STEP // FRAME) - extent)
-        if not late:
+        """Measure how late spans usually open and close."""
+        opening_frames = []
+        closing_frames = []
+        for take in self._takes:
+            spans = [span for span in spans_in(take.scores, rule) if span.label == take.label]
+            if spans:
+                opening_frames.append((spans[0].first + 1) * STEP_FRAMES - take.extent.start)
+                closing_frames.append((spans[-1].last + 1) * STEP_FRAMES - take.extent.stop)
+        if not opening_frames:
             return USUAL_TIMING
-        opening, closing = np.array(late).T / FRAME_RATE
-        # A long sound may take long to be sure of, and must not date the short ones back too far.
-        lead, lag = np.quantile(opening, 0.3), np.median(closing)
-        return Timing(round(max(float(lead), 0), 3), round(max(float(lag), 0), 3))
+        lead = float(np.quantile(opening_frames, OPENING_QUANTILE)) / FRAME_RATE
+        lag = float(np.median(closing_frames)) / FRAME_RATE
+        return Timing(round(max(lead, 0), 3), round(max(lag, 0), 3))
 
-    def temperature(self, onset_weight: float, caution: int) -> float:
-        """That of a whole clip's pooled scores."""
+    def temperature(self, background_bias: int) -> float:
+        """Fit that of a whole clip's pooled scores."""
         clips = [take for take in self._takes if take.is_original]
-        pooled = np.array([Pool(onset_weight, caution).add(clip.scores).scores for clip in clips])
-        return fit_temperature(pooled, np.array([clip.label for clip in clips])) if clips else 1.0
+        if not clips:
+            return 1.0
+        onset_weight = self._settings.onset_weight
+        pooled = [Pool(onset_weight, background_bias).add(clip.scores).scores for clip in clips]
+        return fit_temperature(np.array(pooled), np.array([clip.label for clip in clips]))
 
     @cached_property
     def calibration(self) -> Calibration:
-        """Fits whether a peak has the right label, to the takes and the background together."""
+        """Fit whether a peak has the right label, to the takes and the background together."""
         if not len(self._leads):
             return Calibration()
-        alarms, weight = self._alarms.leads, len(self._leads) / SOUNDS_AN_HOUR / self._alarms.hours
-        best, right = self._peaks.max(axis=1), self._peaks.argmax(axis=1) == self._labels
-        peaks = np.vstack(  # a row has a lead, whether it is right, and its weight
-            [
-                np.c_[best, right, np.ones(len(best))],
-                np.c_[alarms, np.zeros(len(alarms)), np.full(len(alarms), weight)],
-                [[LOWEST_PEAK, 0, 1], [-LOWEST_PEAK, 1, 1]],  # so that the fit has both outcomes
-            ]
-        )
-        leads, right, weights = peaks[peaks[:, 0] >= LOWEST_PEAK].T
-        fit = LogisticRegression().fit(leads[:, None] / SCORE_UNIT, right, weights)
-        slope, offset = float(fit.coef_[0, 0]), float(fit.intercept_[0])
-        return Calibration(round(max(slope, 0.1), 4), round(offset, 4))
+        # Each row has a lead, whether its label is right, and its weight.
+        rows: list[tuple[int, bool, float]] = []
+        for take, peaks in zip(self._takes, self._peaks, strict=True):
+            rows.append((peaks.max(), peaks.argmax() == take.label, 1))
+        # The background counts as if it lasted as long as these takes would need to occur.
+        alarm_weight = len(self._leads) / self._settings.sounds_an_hour / self._alarms.hours
+        rows += [(lead, False, alarm_weight) for lead in self._alarms.leads.tolist()]
+        rows += [(LOWEST_PEAK, False, 1), (-LOWEST_PEAK, True, 1)]  # the fit needs both outcomes
+
+        leads, is_right, weights = np.array([row for row in rows if row[0] >= LOWEST_PEAK]).T
+        fit = LogisticRegression().fit(leads[:, None] / SCORE_UNIT, is_right, weights)
+        slope = max(float(fit.coef_[0, 0]), LEAST_SLOPE)
+        return Calibration(round(slope, 4), round(float(fit.intercept_[0]), 4))

@@ -1,284 +1,321 @@
-"""Fits a recogniser to some clips, against the shipped background and the user's own.
+"""Fits a recogniser to a user's clips, against the shipped background and the user's own.
 
 Training runs twice. The first run leaves some clips out, which then show what share the network
 finds and how sure it may be. The second goes on from there with all clips. Both stop now and then
 to search the background for false alarms, and play those more often from then on.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, islice
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from houghchip.classify.base.trainer import Setup
 from houghchip.classify.base.verdict import Thresholds
-from houghchip.classify.data.clips import UNSURE, Clip, Unit
+from houghchip.classify.data.clips import UNSURE, Clip
 from houghchip.classify.data.corpus import Corpus
 from houghchip.classify.data.splits import deal
-from houghchip.classify.features import Settings
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.training import conditions
 from houghchip.classify.training.alarms import (
     AlarmCurve,
+    Candidate,
+    hard_negatives,
+    perturbed,
+    replayed,
     scores_of,
-    stranger,
-    varied,
-    worst_alarms,
 )
-from houghchip.classify.training.background import OwnBackground, Part, shipped_background
-from houghchip.classify.training.conditions import FRAME_RATE, Measures
-from houghchip.classify.training.quantise import FloatLayer, folded, quantise
-from houghchip.classify.training.scenes import SceneSampler
-from houghchip.classify.training.shape import WIDTH, Shape, checked_settings, shapes_for
-from houghchip.classify.training.start import NOTICE_FILE, Survey, pretrained
+from houghchip.classify.training.arrangement import Arrangement, Example, noises_from_silence
+from houghchip.classify.training.background import OwnBackground, Part
+from houghchip.classify.training.frames import FRAME_RATE, Measures, inputs_up_to
+from houghchip.classify.training.network import Learner, detection_loss, falling_rates
+from houghchip.classify.training.pretrained import NOTICE, Pretrained
+from houghchip.classify.training.quantise import Weights, to_integers
+from houghchip.classify.training.roles import Role, find_roles
+from houghchip.classify.training.scenes import batches, sample_inputs
+from houghchip.classify.training.settings import FOR_CLIPS, FOR_NOTES, Request, TrainingSettings
+from houghchip.classify.training.shape import PRETRAINED_WIDTH, Shape, shapes_for
 from houghchip.classify.training.surroundings import Surroundings
-from houghchip.classify.training.takes import Takes, default_copies, record_takes
+from houghchip.classify.training.takes import Take, default_copies, record_takes
 from houghchip.classify.training.threshold import HeldOut, Validation, rule_for
-from houghchip.model.capacity import Capacity
-from houghchip.model.edges import Floats, Integers
+from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import FRONT_END, Layer, Recogniser
+from houghchip.model.recogniser import FRONT_END, Recogniser
 from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.workers import Progress, Workers
 
-STEPS_A_SECOND = {"clip": 1.0, "note": 2.5}  # for each second of clips
-FEWEST_STEPS, MOST_STEPS = 1200, 25_000
-LEARNING_RATE, WARM_UP = 0.012, 30
-FIRST_RUN, SECOND_RATE = 0.6, 0.5  # shares of the steps, and of the rate
-#: For phrases the pretrained trunk learns at the full rate from this many clips. With fewer it
-#: learns more slowly, or it would forget every voice but theirs.
-MANY_CLIPS, SLOWEST_TRUNK = 1500, 0.05
-#: The network starts from "no sound", so that a class must earn its lead and strange sounds don't.
-NO_SOUND_BIAS = 6.0
-HELD_OUT, MOST_HELD_OUT_COPIES = 0.15, 4000
-#: A search for false alarms comes every so many steps, or less often if that would give too many.
-STEPS_A_SEARCH, MOST_SEARCHES, ALARMS_A_SEARCH = 250, 8, 300
-#: The held-out background is played so often, at other speeds and through other microphones.
-VALIDATION_PLAYS = 4
-LEAST_PRESENCE, LEAST_CONFIDENCE = 0.1, 0.2
-NOTE_ONSET_WEIGHT = 15.0  # an attack tells more about the instrument, and less about the studio
-#: Few clips show less of a class's variety than it has, so its score is raised by this many times
-#: the logarithm of how much rarer it is.
-RARITY = 0.6
+SETTINGS_FOR = {"clip": FOR_CLIPS, "note": FOR_NOTES}
+SAMPLE_BATCHES = 4  # by whose inputs the integers are scaled
 
 
 @dataclass(frozen=True, eq=False)
 class RecogniserTrainer:
     """All that fitting needs but the choice of clips."""
 
-    corpus: Corpus
-    unit: Unit
-    takes: Takes
+    request: Request
+    settings: TrainingSettings
+    pretrained: Pretrained
     surroundings: Surroundings
-    #: How many augmented takes each clip has.
-    copies: int
     shapes: tuple[Shape, ...]
-    #: With 0, they go by the size of the data set.
-    steps: int
-    seed: int
-    #: The false alarms an hour that the threshold should allow. With None, the trainer chooses.
-    false_alarms: float | None = None
+    corpus: Corpus
+    #: For each clip of the corpus, its own take and then its copies.
+    takes: Sequence[Sequence[Take]]
+
+    #: With fewer, a class is found only as these very takes were played or spoken.
+    enough_clips: ClassVar[int] = 10
 
     @classmethod
     def listening_to(
         cls,
         clips: Sequence[Clip],
-        *,
-        unit: Unit,
+        request: Request,
         surroundings: Surroundings,
-        capacity: Capacity,
-        settings: Settings,
-        copies: int | None,
-        false_alarms: float | None,
-        seed: int,
         workers: Workers,
+        pretrained: Pretrained | None = None,
     ) -> Self:
         """Measure the clips and their copies, after checking that the network would fit."""
-        settings = checked_settings(settings)
-        shapes = shapes_for(int(settings["width"]), len({clip.label for clip in clips}), capacity)
-        copies = default_copies(clips) if copies is None else copies
-        corpus, takes = record_takes(clips, copies, unit == "note", surroundings, workers)
-        steps = int(settings["steps"])
-        return cls(corpus, unit, takes, surroundings, copies, shapes, steps, seed, false_alarms)
+        settings = SETTINGS_FOR[request.unit]
+        shapes = shapes_for(request.width, len({clip.label for clip in clips}), request.capacity)
+        copies = request.copies
+        if copies is None:
+            copies = default_copies(clips, settings.copies)
+        corpus, takes = record_takes(clips, copies, settings, surroundings, workers)
+        request = replace(request, copies=copies)
+        return cls(
+            request, settings, pretrained or Pretrained(), surroundings, shapes, corpus, takes
+        )
 
     @property
     def setup(self) -> Setup:
-        return Setup("bank", "recogniser", self.unit, self.copies, self.seed)
+        request = self.request
+        return Setup("bank", "recogniser", request.unit, request.copies or 0, request.seed)
 
     def fit(self, clips: Integers, groups: Integers, progress: Progress | None = None) -> ChipModel:
         """Fit to `clips`. Those with one number in `groups` are held out together."""
         clips = np.setdiff1d(clips, list(self.corpus.skipped))
-        if not (names := {self.corpus.clips[clip].label for clip in clips}) - {UNSURE}:
+        if all(self.corpus.clips[clip].label == UNSURE for clip in clips):
             skipped = f" ({self.corpus.skip_summary()})" if self.corpus.skipped else ""
             raise InputError(
                 f"training needs clips of a class to listen for, and has none{skipped}"
             )
-        labels = tuple(sorted(names, key=lambda label: (label == UNSURE, label)))
-        with closing(OwnBackground(self.surroundings)) as own_background:
-            return _Run(self, labels, clips, own_background).model(groups, progress)
+        random = np.random.default_rng(self.request.seed)
+        own = OwnBackground(self.surroundings, self.settings.copies.augmentation, random)
+        with closing(own):
+            return _Training(self, clips.tolist(), own, random).run(groups, progress)
 
 
-class _Run:
+class _Training:
     """The training of one model."""
 
     def __init__(
         self,
         trainer: RecogniserTrainer,
-        labels: tuple[str, ...],
-        clips: Integers,
-        own: OwnBackground,
+        clips: list[int],
+        own_background: OwnBackground,
+        random: np.random.Generator,
     ) -> None:
-        from houghchip.classify.training import network  # JAX is slow to load
+        self._trainer = trainer
+        self._settings = trainer.settings
+        self._random = random
 
-        self._trainer, self._labels, self._clips, self._own = trainer, labels, clips, own
-        self._named, takes = len(set(labels) - {UNSURE}), trainer.takes
-        self._random = np.random.default_rng(trainer.seed)
-        #: The index into `labels` of each clip of the corpus, or -1 if it is not trained on.
-        self._classes = np.full(len(trainer.corpus.clips), -1)
-        self._classes[clips] = [labels.index(trainer.corpus.clips[clip].label) for clip in clips]
-        by_class = [takes.originals(np.flatnonzero(self._classes == c)) for c in range(self._named)]
-        self._survey = survey = Survey.of(takes, by_class, notes=trainer.unit == "note")
-        self._background = {
-            part: shipped_background().of(part, survey.left_out)
+        # The classes. `unsure` opens no span, so it comes after the named ones.
+        names = {trainer.corpus.clips[clip].label for clip in clips}
+        self._labels = tuple(sorted(names, key=lambda name: (name == UNSURE, name)))
+        self._named = len(names - {UNSURE})
+        self._label_of = {c: self._labels.index(trainer.corpus.clips[c].label) for c in clips}
+        originals: list[list[Take]] = [[] for _ in self._labels]
+        for clip, label in self._label_of.items():
+            originals[label].append(trainer.takes[clip][0])
+        self._findings = find_roles(
+            originals[: self._named],
+            trainer.pretrained,
+            self._settings.roles,
+            notes=trainer.request.unit == "note",
+        )
+        self._roles = list(self._findings.roles)
+        if UNSURE in names:  # it is played as the named classes are
+            self._roles.append(self._roles[0] if self._findings.all_phrases else Role.SOUND)
+
+        # The scenes.
+        self._own_background = own_background
+        self._shipped_background = {
+            part: trainer.pretrained.background.of(part, self._findings.left_out)
             for part in (Part.TRAINING, Part.VALIDATION)
         }
-        self._sampler = SceneSampler(
-            takes,
-            self._classes[takes.clips],
-            survey.phrases,
-            self._background[Part.TRAINING],
-            own.kept,
-            notes=trainer.unit == "note",
+        self._arrangement = Arrangement(
+            [Example(take, c, self._label_of[c]) for c in clips for take in trainer.takes[c]],
+            self._roles,
+            self._shipped_background[Part.TRAINING],
+            own_background.kept,
+            self._settings,
         )
-        scenes = islice(self._sampler.batches(self._classes[takes.clips] >= 0, trainer.seed), 4)
-        inputs = (conditions.inputs_of(conditions.mixed(*batch[:2])) for batch in scenes)
-        #: Inputs like those to come, by which the integers are scaled.
-        self._sample = np.vstack([np.vstack(some) for some in inputs]).astype(np.int64)
-        start = dict(pretrained())
-        if trainer.shapes[0].units != WIDTH:
-            start = {name: start[name] for name in ("centre", "gain")}
-        start["gain"] = start["gain"] * ~conditions.inputs_above(survey.bands)
-        start["biases"] = np.r_[np.zeros(len(labels)), NO_SOUND_BIAS]
-        outputs, loss = len(labels) + 1, network.detection_loss
-        self._learner = network.Learner(trainer.shapes, outputs, loss, start, trainer.seed)
+        scenes = batches(self._arrangement, self._settings.scenes, random)
+        self._sample = sample_inputs(scenes, SAMPLE_BATCHES)
 
-    def model(self, groups: Integers, progress: Progress | None) -> ChipModel:
-        trainer, steps = self._trainer, self._trainer.steps or self._usual_steps()
-        first = round(FIRST_RUN * steps)
-        rates = LEARNING_RATE * np.r_[_falling(first), SECOND_RATE * _falling(steps - first)]
-        schedule = enumerate(progress(rates, "Training", steps) if progress else rates, 1)
-        held_out = _held_out(self._clips, self._classes, groups, trainer.seed)
-        self._learn(np.setdiff1d(self._clips, held_out), islice(schedule, first), steps)
-        takes = self._validation_takes(held_out)
-        self._learn(self._clips, schedule, steps)
+        # The network, with a last output for no sound.
+        self._steps = trainer.request.steps or self._usual_steps()
+        outputs = len(self._labels) + 1
+        self._learner = Learner(trainer.shapes, outputs, detection_loss, self._start(), random)
 
-        layers, validation = self._validated(takes, caution := 0)
+    def run(self, groups: Integers, progress: Progress | None) -> ChipModel:
+        learning = self._settings.learning
+        first_steps = round(learning.first_run_share * self._steps)
+        first_rates = falling_rates(first_steps, learning.rate, learning.warm_up_steps)
+        second_steps = self._steps - first_steps
+        second_rates = falling_rates(second_steps, learning.second_rate, learning.warm_up_steps)
+        rates: Iterable[float] = [*first_rates, *second_rates]
+        rates = iter(progress(rates, "Training", self._steps) if progress else rates)
+
+        held_out = self._held_out_clips(groups)
+        self._learn(islice(rates, first_steps), without=held_out)
+        held_out_takes = self._scored_takes(held_out)
+        self._learn(rates, without=set())
+
+        background_bias = 0
+        validation = self._validation(held_out_takes, background_bias)
         if self._named > 1:
             # A high threshold would also refuse every sound that might be a neighbouring class.
-            # Raising the score of "no sound" by as much refuses the background alone.
-            layers, validation = self._validated(takes, caution := validation.threshold(None))
-        threshold = validation.threshold(trainer.false_alarms)
-        rule = rule_for(self._named, threshold, phrases=all(self._survey.phrases))
-        onset_weight = NOTE_ONSET_WEIGHT * (trainer.unit == "note")
-        return ChipModel(
-            labels=self._labels,
-            temperature=validation.temperature(onset_weight, caution),
-            thresholds=Thresholds(LEAST_CONFIDENCE, 1.0, 0.0),
-            about={
-                "settings": {"width": trainer.shapes[0].units, "steps": steps},
-                "held_out": len(held_out),
-                "expected": validation.expected(threshold),
-                "background_left_out": sorted(self._survey.left_out),
-                "notice": NOTICE_FILE.read_text(encoding="utf-8"),
-            },
-            families=trainer.corpus.families,
-            integers=Recogniser(FRONT_END, layers, rule),
-            timing=validation.timing(rule),
-            calibration=replace(validation.calibration, caution=caution),
-            least_presence=LEAST_PRESENCE,
-            onset_weight=onset_weight,
-            snap_to_onsets=trainer.unit == "note",
-        )
+            # Raising the score of no sound by as much refuses the background alone.
+            background_bias = validation.default_threshold()
+            validation = self._validation(held_out_takes, background_bias)
+        return self._model(validation, background_bias, len(held_out))
 
-    def _learn(self, clips: Integers, schedule: Iterator[tuple[int, float]], steps: int) -> None:
-        """Train on `clips` at each step and rate of the schedule."""
-        allowed = np.isin(self._trainer.takes.clips, clips)
-        batches = self._sampler.batches(allowed, int(self._random.integers(1 << 32)))
-        trunk_share = min(max(len(clips) / MANY_CLIPS, SLOWEST_TRUNK), 1)
-        between_searches = max(STEPS_A_SEARCH, steps // (MOST_SEARCHES + 1) + 1)
-        for step, rate in schedule:
-            self._learner.learn(
-                *next(batches), rate, trunk_share if all(self._survey.phrases) else 1
-            )
-            if step % between_searches == 0 and step < steps:
-                # The user's own background is left as it is, or it might turn into a class.
-                shipped = stranger(self._background[Part.TRAINING].chunks(), self._random)
-                others = chain([self._sampler.noises()], self._own.chunks(Part.TRAINING))
-                chunks = varied(chain(shipped, others), self._random)
-                alarms = worst_alarms(self._layers(), self._named, chunks, ALARMS_A_SEARCH)
-                self._sampler.remember(alarms)
-
-    def _validated(
-        self, takes: list[HeldOut], caution: int
-    ) -> tuple[tuple[Layer, ...], Validation]:
-        """The network with `caution` added to the score of no sound, and how it does."""
-        layers, held = self._layers(caution), partial(self._chunks, Part.VALIDATION)
-        again = (varied(held(), self._random) for _ in range(VALIDATION_PLAYS - 1))
-        alarms = [AlarmCurve.of(layers, self._named, chunks) for chunks in (held(), *again)]
-        raised = np.r_[np.zeros(len(self._labels), np.int64), caution]
-        takes = [take._replace(scores=take.scores + raised) for take in takes]
-        return layers, Validation(takes, self._named, alarms)
-
-    def _chunks(self, part: Part) -> Iterator[Measures]:
-        return chain(self._background[part].chunks(), self._own.chunks(part))
-
-    def _layers(self, caution: int = 0) -> tuple[Layer, ...]:
-        """The network so far, in the chip's integers."""
-        weights = self._learner.weights
-        counts = np.log(np.bincount(self._classes[self._clips])[: self._named])
-        bonuses = np.pad(
-            RARITY * (counts.mean() - counts), (0, len(self._labels) + 1 - self._named)
-        )
-        bonuses[-1] = caution / SCORE_UNIT
-        last = FloatLayer(weights["last"].T[:, None], weights["biases"] + bonuses, 1, False)
-        return quantise([*folded(self._trainer.shapes, weights), last], self._sample)
-
-    def _validation_takes(self, clips: Integers) -> list[HeldOut]:
-        takes, layers = self._trainer.takes, self._layers()
-        found: list[HeldOut] = []
-        originals = takes.originals(clips)
-        copies = np.setdiff1d(np.flatnonzero(np.isin(takes.clips, clips)), originals)
-        for take in np.r_[originals, self._random.permutation(copies)[:MOST_HELD_OUT_COPIES]]:
-            label = self._classes[takes.clips[take]]
-            is_phrase = label < self._named and self._survey.phrases[label]
-            extent = takes.phrases[take] if is_phrase else takes.extent(take)
-            scores = scores_of(layers, takes.measures[takes.frames(take)])
-            found.append(HeldOut(scores, label, extent, len(found) < len(originals)))
-        return found
+    # Before learning
 
     def _usual_steps(self) -> int:
+        learning = self._settings.learning
+        frames = sum(len(self._trainer.takes[clip][0].measures) for clip in self._label_of)
+        steps = int(round(learning.steps_a_second * frames / FRAME_RATE, -2))
+        return min(max(steps, learning.fewest_steps), learning.most_steps)
+
+    def _start(self) -> Weights:
+        start = self._trainer.pretrained.start
+        if self._trainer.shapes[0].units != PRETRAINED_WIDTH:
+            start = {"centre": start["centre"], "gain": start["gain"]}
+        start["gain"] = np.where(inputs_up_to(self._findings.highest_hz), start["gain"], 0)
+        no_sound = self._settings.learning.no_sound_log_odds
+        start["biases"] = np.append(np.zeros(len(self._labels)), no_sound)
+        return start
+
+    def _held_out_clips(self, groups: Integers) -> set[int]:
+        """Choose whole groups, and none of a class that would keep no more than half its clips."""
+        share = self._settings.learning.held_out_share
+        clips = np.array(list(self._label_of))
+        labels = np.array(list(self._label_of.values()))
+        folds = deal(groups[clips], labels, round(1 / share), self._trainer.request.seed)
+        nearest_fold = np.abs(np.bincount(folds) - share * len(clips)).argmin()
+        is_held = folds == nearest_fold
+        kept_of_class = np.bincount(labels[~is_held], minlength=len(self._labels))
+        can_spare = kept_of_class > np.bincount(labels) / 2
+        return set(clips[is_held & can_spare[labels]].tolist())
+
+    def _different_takes(self, clips: Iterable[int]) -> int:
+        """Count the clips, less the duplicates."""
+        return len({self._trainer.corpus.recordings[clip] for clip in clips})
+
+    # Learning
+
+    def _learn(self, rates: Iterable[float], without: set[int]) -> None:
+        learning = self._settings.learning
+        trunk_share = 1.0
+        if self._findings.all_phrases:
+            takes = self._different_takes(self._label_of.keys() - without)
+            trunk_share = takes / learning.takes_for_full_rate
+            trunk_share = min(max(trunk_share, learning.slowest_trunk_share), 1)
+        scenes = batches(self._arrangement.without(without), self._settings.scenes, self._random)
+        self._learner.learn(
+            scenes, rates, pretrained_share=trunk_share, after_step=self._search_if_due
+        )
+
+    def _search_if_due(self) -> None:
+        learning = self._settings.learning
+        for_most_searches = self._steps // (learning.most_searches + 1) + 1
+        between = max(learning.steps_between_searches, for_most_searches)
+        if self._learner.steps % between or self._learner.steps == self._steps:
+            return
+        shipped = self._shipped_background[Part.TRAINING].chunks()
+        chunks = chain(
+            perturbed(shipped, learning, self._random),
+            [noises_from_silence()],
+            # The user's own background is not perturbed, or it might turn into a class.
+            self._own_background.chunks(Part.TRAINING),
+        )
+        played = replayed(chunks, self._settings, self._random)
+        found = hard_negatives(self._candidate(), played, learning.hard_negatives_a_search)
+        self._arrangement.remember(found)
+
+    def _candidate(self, background_bias: int = 0) -> Candidate:
+        """Return the network so far in the chip's integers, with a bias for no sound."""
+        counts = [
+            self._different_takes(clip for clip, own in self._label_of.items() if own == label)
+            for label in range(self._named)
+        ]
+        rarity = np.log(counts).mean() - np.log(counts)
+        weights = self._learner.weights
+        weights["biases"][: self._named] += self._settings.learning.rarity_bonus * rarity
+        weights["biases"][-1] += background_bias / SCORE_UNIT
+        layers = to_integers(self._trainer.shapes, weights, self._sample)
+        return Candidate(layers, self._named, self._settings.threshold.attack_steps)
+
+    # Validation
+
+    def _scored_takes(self, clips: set[int]) -> list[HeldOut]:
+        """Score these clips, and a sample of their copies, with the network so far."""
         takes = self._trainer.takes
-        seconds = takes.lengths[takes.originals(self._clips)].sum() / FRAME_RATE
-        steps = round(STEPS_A_SECOND[self._trainer.unit] * seconds, -2)
-        return int(min(max(steps, FEWEST_STEPS), MOST_STEPS))
+        originals = [(clip, 0) for clip in sorted(clips)]
+        copies = [(clip, n) for clip in sorted(clips) for n in range(1, len(takes[clip]))]
+        self._random.shuffle(copies)
+        layers = self._candidate().layers
+        scored = []
+        for clip, number in originals + copies[: self._settings.threshold.most_held_out_copies]:
+            take, label = takes[clip][number], self._label_of[clip]
+            extent = take.extent if self._roles[label] == Role.SOUND else take.phrase.extent
+            scores = scores_of(layers, take.measures)
+            scored.append(HeldOut(scores, label, extent, is_original=number == 0))
+        return scored
 
+    def _validation(self, takes: Sequence[HeldOut], background_bias: int) -> Validation:
+        """Judge the final network. The `takes` were scored before it had heard them."""
+        settings = self._settings
+        candidate = self._candidate(background_bias)
+        plays = [AlarmCurve.of(candidate, self._held_out_background())]
+        while len(plays) < settings.threshold.background_plays:
+            chunks = replayed(self._held_out_background(), settings, self._random)
+            plays.append(AlarmCurve.of(candidate, chunks))
+        biases = np.append(np.zeros(len(self._labels), np.int64), background_bias)
+        takes = [take._replace(scores=take.scores + biases) for take in takes]
+        return Validation(candidate, takes, plays, settings.threshold)
 
-def _falling(steps: int) -> Floats:
-    """The share of the learning rate at each step: a warm-up, and then a straight fall."""
-    done = np.arange(steps)
-    return np.asarray(np.minimum((done + 1) / WARM_UP, 1 - done / max(steps, 1)))
+    def _held_out_background(self) -> Iterator[Measures]:
+        yield from self._shipped_background[Part.VALIDATION].chunks()
+        yield from self._own_background.chunks(Part.VALIDATION)
 
-
-def _held_out(clips: Integers, classes: Integers, groups: Integers, seed: int) -> Integers:
-    """The fold whose size is nearest HELD_OUT, less the classes that would have too few left."""
-    folds = deal(groups[clips], classes[clips], round(1 / HELD_OUT), seed)
-    sizes = np.bincount(folds)
-    held = folds == np.abs(sizes - HELD_OUT * len(clips)).argmin()
-    left = np.bincount(classes[clips][~held], minlength=classes.max() + 1)
-    return np.asarray(
-        clips[held & (2 * left > np.bincount(classes[clips], minlength=len(left)))[classes[clips]]]
-    )
+    def _model(self, validation: Validation, background_bias: int, held_out: int) -> ChipModel:
+        settings = self._settings.threshold
+        false_alarms = self._trainer.request.false_alarms
+        if false_alarms:
+            threshold = validation.threshold_for(false_alarms)
+        else:
+            threshold = validation.default_threshold()
+        rule = rule_for(self._named, threshold, settings, phrases=self._findings.all_phrases)
+        return ChipModel(
+            labels=self._labels,
+            temperature=validation.temperature(background_bias),
+            thresholds=Thresholds(settings.least_confidence, 1.0, 0.0),
+            about={
+                "settings": {"width": self._trainer.shapes[0].units, "steps": self._steps},
+                "held_out": held_out,
+                "expected": validation.expected(threshold),
+                "background_left_out": sorted(self._findings.left_out),
+                "notice": NOTICE.read_text(encoding="utf-8"),
+            },
+            families=self._trainer.corpus.families,
+            integers=Recogniser(FRONT_END, validation.candidate.layers, rule),
+            timing=validation.timing(rule),
+            calibration=replace(validation.calibration, caution=background_bias),
+            least_presence=settings.least_presence,
+            onset_weight=settings.onset_weight,
+            snap_to_onsets=self._trainer.request.unit == "note",
+        )

@@ -15,15 +15,41 @@ from houghchip.classify.evaluation.streams import LAYOUTS, StreamScores
 
 def describe_training(model: Model) -> str:
     """What was trained and, if training measured it, what to expect of it."""
-    about, classes = model.about, len(model.labels)
-    text = (
-        f"{model.description}, {classes} class{'es' * (classes > 1)}, "
-        f"from {about['clips']} {model.unit}s; {about['skipped']} skipped"
-        + (f" ({about['skipped_because']})" if about["skipped"] else "")
-        + (f"; {about['kept_for_testing']} kept for testing" if about["kept_for_testing"] else "")
-    )
-    if not (expected := about.get("expected")):
-        return text
+    about = model.about
+    classes = "1 class" if len(model.labels) == 1 else f"{len(model.labels)} classes"
+    text = f"{model.description}, {classes}, from {about['clips']} {model.unit}s"
+    text += f"; {about['skipped']} skipped"
+    if about["skipped"]:
+        text += f" ({about['skipped_because']})"
+    if about["kept_for_testing"]:
+        text += f"; {about['kept_for_testing']} kept for testing"
+    paragraphs = [text, *_about_different_clips(about)]
+    if about.get("expected"):
+        paragraphs += _what_to_expect(model)
+    return "\n\n".join(paragraphs)
+
+
+def _about_different_clips(about: dict[str, Any]) -> list[str]:
+    sentences = []
+    heard = about["clips"] - about["skipped"]
+    different = about.get("different_clips", heard)
+    if different < heard:
+        verb = "is" if different == 1 else "are"
+        sentences.append(
+            f"Only {different} of the {heard} clips {verb} different. The others are copies, "
+            "which teach nothing new."
+        )
+    if about.get("too_few_clips"):
+        counts = ", ".join(f"{label} has {n}" for label, n in about["too_few_clips"].items())
+        sentences.append(
+            f"There are too few different takes: {counts}. Record at least "
+            f"{about['enough_clips']} of each class, or the model will miss most new ones."
+        )
+    return ["\n".join(sentences)] if sentences else []
+
+
+def _what_to_expect(model: Model) -> list[str]:
+    expected = model.about["expected"]
     choices = [["Threshold", "Found", "False alarms an hour"]] + [
         [f"{one['threshold']:.4g}", _percent(one["found"]), f"{one['false_alarms']:,.1f}"]
         for one in expected["choices"]
@@ -38,11 +64,12 @@ def describe_training(model: Model) -> str:
         f"(in {duration(expected['hours'])} of held-out background; "
         f"95 % upper bound {expected['upper_bound']:,.1f})",
     }
-    if left_out := about.get("background_left_out"):
+    left_out = model.about.get("background_left_out")
+    if left_out:
         kinds = ", ".join(left_out).replace("_", " ")
         facts["Not ignored"] = f"{kinds}, because your classes sound like that"
     advice = "For another trade-off, train with --false-alarms N, or give `detect` a --threshold."
-    return "\n\n".join([text, _facts(facts), _table(choices, 0), advice])
+    return [_facts(facts), _table(choices, 0), advice]
 
 
 def describe(scores: Scores) -> str:

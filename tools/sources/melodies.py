@@ -15,7 +15,7 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 
 from houghchip.classify import augmentation as alter
-from houghchip.classify.augmentation import Wave
+from houghchip.classify.augmentation import Wave, log_uniform
 from houghchip.model.edges import Floats, Integers
 
 A4_KEY = 69
@@ -98,11 +98,6 @@ def pitch_of(hertz: ArrayLike) -> Floats:
 def hertz_of(pitch: Floats) -> Floats:
     """Return fractional MIDI keys as frequencies."""
     return A4_HZ * 2 ** ((pitch - A4_KEY) / 12)
-
-
-def log_uniform(low: float, high: float, random: Generator) -> float:
-    """Draw a number whose logarithm is uniform, so that each doubling is equally likely."""
-    return float(low * (high / low) ** random.random())
 
 
 def sometimes(value: float, share: float, random: Generator) -> float:

@@ -19,7 +19,7 @@ from scipy import fft, ndimage, signal
 
 from houghchip.audio import Recording
 from houghchip.audio.pitch import estimate_pitch
-from houghchip.classify.augmentation import Wave, amplitude_of, at_peak
+from houghchip.classify.augmentation import Wave, amplitude_of, at_peak, log_uniform
 from houghchip.classify.data.clips import Clip, midi_to_hz
 from houghchip.classify.melody.keys import KEYS
 from houghchip.model.edges import Floats
@@ -27,7 +27,6 @@ from tools.sources.melodies import (
     Melody,
     drift,
     lengths,
-    log_uniform,
     pitch_of,
     ramp,
     sometimes,

@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 from scipy import ndimage, signal
 
 from houghchip.audio import Recording
-from houghchip.classify.augmentation import Wave
+from houghchip.classify.augmentation import Wave, log_uniform
 from houghchip.model.edges import Floats
 from tools.sources.melodies import (
     Melody,
     drift,
     hertz_of,
     lengths,
-    log_uniform,
     pitch_of,
     ramp,
     sometimes,

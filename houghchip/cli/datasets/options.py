@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from houghchip.classify import classifiers, features
-from houghchip.classify.augmentation import CLIP_COPIES, NOTE_COPIES
 from houghchip.classify.data import Dataset, open_dataset
 from houghchip.classify.features import Settings
+from houghchip.classify.features.copies import CLIP_COPIES, NOTE_COPIES
 from houghchip.cli.common import (
     ARRAY_NAMES,
     ARRAY_OPTIONS,

@@ -15,7 +15,8 @@ from houghchip.classify.evaluation import detection
 from houghchip.classify.evaluation.detection import score_detection, tally
 from houghchip.classify.evaluation.experiment import Experiment
 from houghchip.classify.evaluation.soundscape import Laid, Soundscape, active_power
-from houghchip.classify.training.surroundings import RATE, Surroundings
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Surroundings
 from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.report.scores import describe
 

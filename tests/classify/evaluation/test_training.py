@@ -48,8 +48,8 @@ def test_stretches_of_one_recording_train_on_their_own_sound(tone, save, tmp_pat
 
 
 def test_the_trade_off_reaches_the_trainer(cli, tones, tmp_path, monkeypatch):
-    def listening_to(clips, *, false_alarms, **_):
-        raise InputError(f"asked for {false_alarms}")
+    def listening_to(clips, request, *_):
+        raise InputError(f"asked for {request.false_alarms}")
 
     trainer = "houghchip.classify.training.trainer.RecogniserTrainer"
     monkeypatch.setattr(f"{trainer}.listening_to", listening_to)

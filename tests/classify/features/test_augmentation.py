@@ -7,11 +7,11 @@ import pytest
 
 import houghchip as hc
 from houghchip.audio import estimate_pitch
-from houghchip.classify.augmentation import copy_of, default_copies, with_copies
 from houghchip.classify.classifiers.method import Method
 from houghchip.classify.data import Clip
 from houghchip.classify.data.splits import make_folds
 from houghchip.classify.evaluation.clips import evaluate
+from houghchip.classify.features.copies import copy_of, default_copies, with_copies
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.loading import load_model
@@ -19,7 +19,7 @@ from houghchip.model.bank import SMALL_BANK
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
 from houghchip.workers import Workers
-from tools import shipping
+from tools.sources.noise import noise as coloured_noise
 
 RECIPE = Recipe(("bank",))
 SECONDS = np.arange(44100) / 44100
@@ -70,11 +70,11 @@ def test_copies_leave_training_with_their_original(clips, split):
 
 def test_a_folder_becomes_a_model_with_an_unsure_class(cli, clips, save, tmp_path):
     for seed in range(4):
-        save(f"unsure/{seed}.wav", shipping.noise(seed) / np.abs(shipping.noise(seed)).max())
+        save(f"unsure/{seed}.wav", coloured_noise(seed) / np.abs(coloured_noise(seed)).max())
     result = cli("train", tmp_path, "--unit", "note", "--jobs", 1, "-o", tmp_path / "m.hcm")
     assert "from 16 notes; 0 skipped" in result.stdout
     model = load_model(tmp_path / "m.hcm")
-    sounds = tone(290), tone(290, 12), shipping.noise(9)
+    sounds = tone(290), tone(290, 12), coloured_noise(9)
     assert [model.classify(hc.Recording(x)).label for x in sounds] == ["pure", "bright", None]
 
 

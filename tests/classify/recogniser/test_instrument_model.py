@@ -14,10 +14,10 @@ from houghchip.classify.loading import load_model
 from houghchip.classify.modelfile.files import SHIPPED
 from houghchip.model.bank import BANK
 from houghchip.model.fast import FastBackend
-from tools import shipping
+from tools.sources.noise import noise as coloured_noise
 
 RATE = 44100
-ROOM = np.tile(shipping.noise(0) / shipping.noise(0).std(), 4)
+ROOM = np.tile(coloured_noise(0) / coloured_noise(0).std(), 4)
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,8 @@ def test_no_guess_at_nothing_or_noise(model, signal, reason):
 
 
 def test_it_is_unsure_of_other_speakers(model, data_dir):
-    speech = shipping.speakers(data_dir)[1][:40]
+    clips = hc.open_dataset(data_dir / "speech_music").clips
+    speech = [clip for clip in clips if clip.label == "speech"][1::2][:40]
     assert sum(model.classify(hc.Recording(clip.path)).label is None for clip in speech) >= 32
 
 

@@ -11,15 +11,19 @@ import soxr
 
 import houghchip as hc
 from houghchip.classify.recogniser.pooling import Pool
-from houghchip.classify.training import conditions, network, takes
-from houghchip.classify.training.background import Part, shipped_background
-from houghchip.classify.training.conditions import mixed
-from houghchip.classify.training.quantise import FloatLayer, folded, quantise
-from houghchip.classify.training.scenes import SceneSampler
-from houghchip.classify.training.shape import shapes_for
-from houghchip.classify.training.start import pretrained
-from houghchip.classify.training.surroundings import RATE, Surroundings
-from houghchip.classify.training.takes import EITHER, NAMED, NOTHING
+from houghchip.classify.training import frames, network, takes
+from houghchip.classify.training.arrangement import Arrangement, Example
+from houghchip.classify.training.background import Part
+from houghchip.classify.training.frames import RATE, mixed
+from houghchip.classify.training.pretrained import Pretrained
+from houghchip.classify.training.quantise import folded, to_integers
+from houghchip.classify.training.roles import Role
+from houghchip.classify.training.scenes import batches as batches_of
+from houghchip.classify.training.scenes import sample_inputs
+from houghchip.classify.training.settings import FOR_CLIPS, Request
+from houghchip.classify.training.shape import INPUTS, shapes_for
+from houghchip.classify.training.surroundings import Surroundings
+from houghchip.classify.training.takes import Demand
 from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.hw.board.boardfile import BOARDS
 from houghchip.model.capacity import Capacity
@@ -69,18 +73,17 @@ def model(cli, calls, tmp_path_factory):
 @pytest.fixture(scope="module")
 def run(calls):
     clips = hc.open_dataset(calls).clips
-    corpus, found = takes.record_takes(clips, 2, False, Surroundings(), Workers(1))
-    shapes = shapes_for(32, 3, Capacity(44 * 1024, 4096))
-    return RecogniserTrainer(corpus, "clip", found, Surroundings(), 2, shapes, 30, 0)
+    request = Request("clip", Capacity(44 * 1024, 4096), width=32, steps=30, copies=2)
+    return RecogniserTrainer.listening_to(clips, request, Surroundings(), Workers(1))
 
 
 @pytest.fixture(scope="module")
 def batches(run):
-    classes, background = run.corpus.clip_classes[run.takes.clips], shipped_background()
-    sampler = SceneSampler(
-        run.takes, classes, [False] * 3, background.of(Part.VALIDATION), [], notes=False
-    )
-    return list(islice(sampler.batches(classes >= 0, 0), 40))
+    classes = run.corpus.clip_classes
+    examples = [Example(x, clip, classes[clip]) for clip, own in enumerate(run.takes) for x in own]
+    background = Pretrained().background.of(Part.VALIDATION)
+    source = Arrangement(examples, [Role.SOUND] * 3, background, [], FOR_CLIPS)
+    return list(islice(batches_of(source, FOR_CLIPS.scenes, np.random.default_rng(0)), 40))
 
 
 CHANGES = {
@@ -140,30 +143,29 @@ def test_evaluate_gives_a_label_a_file(cli, calls, tmp_path):
 
 def test_other_clips_have_no_say_in_training(run):
     clips, groups = np.flatnonzero(np.arange(36) % 4), np.arange(36)
-    spoiled = run.takes.measures.copy()
-    for take in np.flatnonzero(run.takes.clips % 4 == 0):
-        spoiled[run.takes.frames(take)] //= 2
-    other = replace(run, takes=replace(run.takes, measures=spoiled))
+    spoiled = list(run.takes)
+    for clip in range(0, 36, 4):
+        spoiled[clip] = [replace(take, measures=take.measures // 2) for take in run.takes[clip]]
+    other = replace(run, takes=spoiled)
     assert other.fit(clips, groups).recogniser == run.fit(clips, groups).recogniser
     assert other.fit(groups, groups).recogniser != run.fit(groups, groups).recogniser
 
 
 def test_training_sees_the_chips_own_features(batches):
     measures = network.jax.jit(mixed)(*batches[0][:2])
-    expected = golden.features(np.asarray(measures, np.int64))[0].reshape(-1, 174)
-    seen = np.vstack(network.jax.jit(conditions.inputs_of)(measures))
+    expected = golden.features(np.asarray(measures, np.int64))[0].reshape(-1, INPUTS)
+    seen = np.vstack(network.jax.jit(frames.inputs_of)(measures))
     assert expected.std() > 10 and (seen == expected).mean() > 0.999
 
 
 def test_the_integers_follow_the_network(run, batches):
-    scenes = [np.vstack(conditions.inputs_of(mixed(*batch[:2]))) for batch in batches[:8]]
-    inputs, start = np.vstack(scenes), {name: pretrained()[name] for name in ("centre", "gain")}
-    learner = network.Learner(run.shapes, 4, network.detection_loss, start, 0)
-    for batch in batches:
-        learner.learn(*batch, 0.01)
-    learnt = learner.weights
-    last = FloatLayer(learnt["last"].T[:, None], learnt["biases"], 1, False)
-    layers = [*folded(run.shapes, learnt), last]
+    inputs = sample_inputs(iter(batches), 8)
+    start = {name: Pretrained().start[name] for name in ("centre", "gain")}
+    learner = network.Learner(
+        run.shapes, 4, network.detection_loss, start, np.random.default_rng(0)
+    )
+    learner.learn(iter(batches), [0.01] * len(batches))
+    layers = folded(run.shapes, learner.weights)
     values = inputs.astype(float)
     for weights, biases, dilation, depthwise in layers:
         lags = dilation * np.arange(weights.shape[1])
@@ -171,7 +173,7 @@ def test_the_integers_follow_the_network(run, batches):
         form = "tku,uk->tu" if depthwise else "tki,uki->tu"
         exact = np.einsum(form, taps, weights[..., 0] if depthwise else weights) + biases
         values = np.maximum(exact, 0)
-    rounded = fast.Network(quantise(layers, inputs))(inputs) / 64
+    rounded = fast.Network(to_integers(run.shapes, learner.weights, inputs))(inputs) / 64
     assert np.abs(rounded - exact).mean() < 0.04 * exact.std()
 
 
@@ -185,19 +187,24 @@ def test_mixing_measures_is_like_mixing_sounds():
     assert loud.sum() >= 2 and np.abs(mix - together[-1])[loud, :2].max() <= 3
 
 
+def demands_of(sound, length):
+    return takes.demands_of(sound, length, FOR_CLIPS.targets)[0]
+
+
 def test_every_event_of_a_clip_is_a_target():
     sound = np.tile(np.pad(call("steady", 0), (RATE // 2, 0)), 3).astype(np.float32)
-    targets = takes.targets_of(sound, len(sound) // FRAME + 12)
+    targets = demands_of(sound, len(sound) // FRAME + 12)
     runs = targets[np.flatnonzero(np.diff(targets, prepend=-1))].tolist()
-    assert runs.count(NAMED) == 3 and runs[-3:] == [NAMED, EITHER, NOTHING]
-    steady = takes.targets_of(NOISE[: 3 * RATE].astype(np.float32), 140)
-    assert (steady[20:125] == NAMED).all()
+    assert runs.count(Demand.NAMED) == 3
+    assert runs[-3:] == [Demand.NAMED, Demand.OPTIONAL, Demand.NO_SOUND]
+    steady = demands_of(NOISE[: 3 * RATE].astype(np.float32), 140)
+    assert (steady[20:125] == Demand.NAMED).all()
 
 
 @pytest.mark.parametrize(("gain", "events"), [(0.25, 1), (1, 2)])
 def test_a_faint_burst_just_after_a_sound_belongs_to_it(gain, events):
     sound = np.r_[call("steady", 0), np.zeros(RATE // 6), gain * call("steady", 0), np.zeros(RATE)]
-    named = takes.targets_of(sound.astype(np.float32), len(sound) // FRAME + 1) == NAMED
+    named = demands_of(sound.astype(np.float32), len(sound) // FRAME + 1) == Demand.NAMED
     assert np.diff(named, prepend=False).sum() == 2 * events
 
 
@@ -212,8 +219,7 @@ def test_unheard_surroundings_share_no_recording(save, tmp_path):
 
 
 def test_the_network_fits_every_board_however_many_classes():
-    rooms = [board.capacity for board in BOARDS.values() if board.capacity]
-    least = Capacity(min(r.model_bytes for r in rooms), min(r.activation_bytes for r in rooms))
+    least = Capacity.least(board.capacity for board in BOARDS.values() if board.capacity)
     few, many = shapes_for(0, 23, least), shapes_for(0, 255, least)
     assert few[0].units == 80 >= many[0].units > 40 and few[-1].units > many[-1].units
     with pytest.raises(InputError, match="at most 255 classes"):
@@ -230,6 +236,21 @@ def test_one_class_of_two_clips_and_a_bad_file_train(cli, save, tmp_path):
     assert (
         hc.load_model(tmp_path / "m.hcm").classify(call("rising", 9), rate=RATE).label == "rising"
     )
+
+
+def test_copies_of_one_take_count_as_one(cli, save, tmp_path):
+    for take in range(20):  # at other gains, and in two encodings
+        suffix = "flac" if take % 2 else "wav"
+        save(f"set/rising/{take}.{suffix}", call("rising", 0) * (1 - take / 40))
+    options = "--set", "steps=20", "--set", "width=8", "--copies", 0, "-o", tmp_path / "m.hcm"
+    printed = cli("train", tmp_path / "set", "--for-chip", "--jobs", 1, *options).stdout
+    assert "Only 1 of the 20 clips is different" in printed
+    assert "too few different takes: rising has 1. Record at least 10" in printed
+    assert "no clip could be held out" in printed
+
+
+def test_twelve_different_takes_are_enough(model):
+    assert model.about["different_clips"] == 36 and model.about["too_few_clips"] == {}
 
 
 def test_the_start_of_each_note_counts_most_however_the_steps_are_chunked():

@@ -11,11 +11,15 @@ import soxr
 
 import houghchip as hc
 from houghchip.audio import Recording
-from houghchip.classify.training import background, conditions, takes
-from houghchip.classify.training.alarms import AlarmCurve, unheard_alarms, worst_alarms
-from houghchip.classify.training.background import OwnBackground, Part, shipped_background
-from houghchip.classify.training.start import Survey
-from houghchip.classify.training.surroundings import RATE, Surroundings
+from houghchip.classify.training import background, takes
+from houghchip.classify.training.alarms import AlarmCurve, Candidate, hard_negatives, unheard_alarms
+from houghchip.classify.training.background import OwnBackground, Part
+from houghchip.classify.training.frames import FRAME_RATE, RATE, measured
+from houghchip.classify.training.pretrained import Pretrained
+from houghchip.classify.training.roles import Role, find_roles
+from houghchip.classify.training.settings import FOR_CLIPS
+from houghchip.classify.training.surroundings import Surroundings
+from houghchip.model.recogniser import FRAME
 from houghchip.workers import Workers
 
 
@@ -30,6 +34,11 @@ def clips_of(folder, label):
 
 def labels_in(model, signal, rate=RATE):
     return [span.label for span in model.detect(np.pad(signal, rate // 4), rate=rate)]
+
+
+def candidate_of(model):
+    recogniser = model.recogniser
+    return Candidate(recogniser.layers, recogniser.rule.named, recogniser.rule.attack)
 
 
 def as_telephone(signal):
@@ -54,8 +63,8 @@ def test_twenty_takes_give_a_wake_word_that_ignores_speech_and_noise(wake, data_
     assert np.mean([len(list(model.detect(path))) == 1 for path in others]) >= 0.9
     (speech,) = unheard_alarms(model).values()
     assert speech.hours > 0.5 and speech.alarms <= 1
-    heard = [shipped_background().of(Part.TEST).measures]
-    low = model.confidence(AlarmCurve.of(model.recogniser.layers, 1, heard).leads[20])
+    heard = [Pretrained().background.of(Part.TEST).measures]
+    low = model.confidence(AlarmCurve.of(candidate_of(model), heard).leads[20])
     assert unheard_alarms(model.with_threshold(low))["unheard speech"].alarms > 10
     street = hc.open_dataset(data_dir / "urban").clips[::5]
     assert sum(any(model.detect(clip.path)) for clip in street) <= 1
@@ -68,8 +77,8 @@ def test_a_wake_word_may_run_into_what_follows(wake, data_dir):
     found = []
     for path in others[:30]:
         take = Recording(path).signal(RATE)
-        (_, stop), _ = takes._phrase_in(conditions.measured(take.astype(np.float32)))
-        said = np.r_[take[: stop * 1024] / np.abs(take).max(), rest / np.abs(rest).max()]
+        (_, stop), _ = takes.find_phrase(measured(take.astype(np.float32)), FOR_CLIPS.roles)
+        said = np.r_[take[: stop * FRAME] / np.abs(take).max(), rest / np.abs(rest).max()]
         found.append(labels_in(model, said / 3) == ["athena"])
     assert np.mean(found) >= 0.75
 
@@ -97,9 +106,10 @@ def test_a_planted_bandwidth_is_not_taken_for_the_word(data_dir, tmp_path):
         assert best.count(word) >= 27
 
 
-def survey_of(clips, notes=False):
-    _, found = takes.record_takes(clips[:16], 0, notes, Surroundings(), Workers(1))
-    return Survey.of(found, [np.arange(len(found.clips))], notes=notes)
+def findings_of(clips):
+    _, heard = takes.record_takes(clips[:16], 0, FOR_CLIPS, Surroundings(), Workers(1))
+    originals = [take for own in heard for take in own]
+    return find_roles([originals], Pretrained(), FOR_CLIPS.roles, notes=False)
 
 
 @pytest.mark.parametrize(
@@ -114,14 +124,15 @@ def survey_of(clips, notes=False):
     ],
 )
 def test_background_that_is_a_class_is_left_out(data_dir, folder, label, left_out):
-    survey = survey_of(clips_of(data_dir / folder, label)[::2])
-    assert survey.left_out == left_out and survey.phrases == (not left_out,)
+    findings = findings_of(clips_of(data_dir / folder, label)[::2])
+    assert findings.left_out == left_out
+    assert findings.roles == (Role.SOUND if left_out else Role.WAKE_WORD,)
 
 
 def test_short_excerpts_of_any_speech_are_no_phrase(data_dir):
     speech = clips_of(data_dir / "speech_music", "speech")
-    survey = survey_of([replace(clip, start=2.0, end=3.0) for clip in speech])
-    assert survey.left_out == {"speech"} and survey.phrases == (False,)
+    findings = findings_of([replace(clip, start=2.0, end=3.0) for clip in speech])
+    assert findings.left_out == {"speech"} and findings.roles == (Role.SOUND,)
 
 
 @pytest.fixture(scope="module")
@@ -160,10 +171,10 @@ def test_such_classes_are_found(like_the_background, label):
 def test_the_search_finds_the_one_false_alarm_in_a_long_background(data_dir):
     model = hc.load_model("words")
     word = clips_of(data_dir / "words", "stop")[0].open().signal(RATE).astype(np.float32)
-    planted = conditions.measured(np.pad(word, RATE))
-    speech = shipped_background().of(Part.TEST).measures[:40_000]
+    planted = measured(np.pad(word, RATE))
+    speech = Pretrained().background.of(Part.TEST).measures[:40_000]
     chunks = [speech[:20_000], np.concatenate([speech[20_000:], planted])]
-    (worst,) = worst_alarms(model.recogniser.layers, model.recogniser.rule.named, chunks, 1)
+    (worst,) = hard_negatives(candidate_of(model), chunks, 1)
     loudest = planted[planted[..., 0].max(axis=1).argmax()]
     assert (worst == loudest).all(axis=(1, 2)).any()
 
@@ -176,11 +187,12 @@ def test_the_memory_of_a_users_background_is_flat(save, monkeypatch):
         noise = np.random.default_rng(0).normal(0, 0.05, minutes * 60 * 8000)
         surroundings = Surroundings.of([save(f"{minutes}.wav", noise, 8000)], [])
         tracemalloc.start()
-        with closing(OwnBackground(surroundings)) as own:
+        augmentation, random = FOR_CLIPS.copies.augmentation, np.random.default_rng(0)
+        with closing(OwnBackground(surroundings, augmentation, random)) as own:
             frames = [sum(map(len, own.chunks(part))) for part in (Part.TRAINING, Part.VALIDATION)]
             peaks.append(tracemalloc.get_traced_memory()[0] + sum(x.nbytes for x in own.kept))
         tracemalloc.stop()
-        assert min(frames) > 0 and sum(frames) == pytest.approx(minutes * 60 * 43, rel=0.01)
+        assert min(frames) > 0 and sum(frames) == pytest.approx(minutes * 60 * FRAME_RATE, rel=0.01)
     assert peaks[2] < peaks[1] + 2_000_000  # the ten minutes are 3.5 MB of measures
 
 
@@ -192,7 +204,7 @@ def test_rare_alarms_are_estimated_from_the_tail():
 
 
 def test_no_recording_is_in_two_parts_and_speech_is_in_all():
-    whole = shipped_background()
+    whole = Pretrained().background
     assert sum(len(whole.of(part).measures) for part in Part) == len(whole.measures)
     assert all("speech" in whole.of(part).kinds for part in Part)
 

@@ -1,0 +1,137 @@
+"""Sound as the front end measures it, and the arithmetic that training does on those measures.
+
+The front end is slow beside a step of training, so each recording passes it once. Its measures are
+then made louder, filtered and mixed, which only takes additions because levels are logarithms.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from houghchip.classify.augmentation import Wave, at_peak
+from houghchip.model.edges import Floats
+from houghchip.model.recogniser import FRAME, FRONT_END, STEP
+from houghchip.model.recogniser.design import FINE, MEASURES
+from houghchip.model.recogniser.fast import measure
+from houghchip.model.recogniser.golden import features
+
+#: [frame, band, measure]
+Measures = NDArray[np.int16]
+#: An array of NumPy or of JAX. Functions that take one use only the array API, which both have.
+Array = Any
+
+RATE = FRONT_END.sample_rate
+FRAME_RATE = RATE / FRAME
+STEP_FRAMES = STEP // FRAME
+CENTRES_HZ = np.array(
+    [
+        RATE / 2**channel.octave / (period / FINE)
+        for channel, period in zip(FRONT_END.bank.channels, FRONT_END.periods, strict=True)
+    ]
+)
+BANDS = len(CENTRES_HZ)
+BANDS_AN_OCTAVE = 2
+LEVEL = MEASURES.index("level")
+PERIOD = MEASURES.index("period")
+PERIOD_A_SEMITONE = 20  # the change in the measure `period`
+SILENT_FRAME = np.zeros((1, BANDS, len(MEASURES)), np.int16)
+
+#: A level counts 16 for each doubling of the amplitude. It is 0 in silence.
+LEVELS_A_DOUBLING = 16
+LEVELS_A_DB = LEVELS_A_DOUBLING / (20 * math.log10(2))
+FULL_SCALE_LEVEL = 357
+#: Training keeps every recording with its loudest band at this level.
+STANDARD_DBFS = -8
+STANDARD_LEVEL = FULL_SCALE_LEVEL + round(STANDARD_DBFS * LEVELS_A_DB)
+#: The shipped background stores each measure in steps of this size. All other sound is rounded to
+#: them too, or the network could tell it from the background by that.
+PRECISION = np.array([6, 24, 32, 16], np.int16)
+
+
+def frames_in(seconds: float) -> int:
+    return round(seconds * FRAME_RATE)
+
+
+def hours_of(frames: int) -> float:
+    return frames / FRAME_RATE / 3600
+
+
+def bands_between(low_hz: float, high_hz: float) -> slice:
+    first, stop = np.searchsorted(CENTRES_HZ, [low_hz, high_hz]).tolist()
+    return slice(first, stop)
+
+
+def measured(sound: Wave, frames: int | None = None) -> Measures:
+    """Return the measures of a sound at full scale, cut or padded to so many frames."""
+    if frames is None:
+        frames = len(sound) // FRAME
+    full_scale = at_peak(sound, np.iinfo(np.int16).max)
+    samples = np.zeros(frames * FRAME, np.int16)
+    samples[: len(sound)] = np.rint(full_scale[: len(samples)])
+    return measure(FRONT_END, samples).astype(np.int16)
+
+
+def loudness_db(measures: Measures) -> Floats:
+    """Return the level of each frame's loudest band, against the standard level."""
+    return np.asarray((measures[..., LEVEL].max(axis=-1) - STANDARD_LEVEL) / LEVELS_A_DB)
+
+
+def with_gain(measures: Measures, levels: int | NDArray[np.int16]) -> Measures:
+    """Return the measures with `levels` added to every band, or to each. Silence stays silent."""
+    before = measures[..., LEVEL]
+    louder = measures.copy()
+    louder[..., LEVEL] = np.where(before > 0, np.maximum(before + levels, 0), 0)
+    return louder
+
+
+def at_standard_level(measures: Measures, judged_by: Measures | None = None) -> Measures:
+    """Return the measures with the gain that brings them, or a part of them, to that level."""
+    if judged_by is None:
+        judged_by = measures
+    return with_gain(measures, STANDARD_LEVEL - int(judged_by[..., LEVEL].max(initial=0)))
+
+
+def like_the_background(measures: Measures, judged_by: Measures | None = None) -> Measures:
+    """Return the measures at the standard level, and rounded to PRECISION."""
+    levelled = at_standard_level(measures, judged_by)
+    return np.asarray((levelled + PRECISION // 2) // PRECISION * PRECISION)
+
+
+def mixed(tracks: Array, gains: Array) -> Array:
+    """Return [scene, frame, band, measure] of tracks that sound together, after a silent frame.
+
+    `tracks` is [track, scene, frame, band, measure]. `gains` is added to their levels, and lacks
+    the last axis. Powers add, and the loudest track in a band sets the measures of its edges.
+    """
+    xp = tracks.__array_namespace__()
+    levels_a_doubled_power = LEVELS_A_DOUBLING / 2
+    levels = tracks[..., LEVEL].astype(xp.float32)
+    # Against full scale, the powers stay within the range of float32.
+    powers = xp.exp2((levels + gains - FULL_SCALE_LEVEL) / levels_a_doubled_power)
+    powers = xp.where(levels > 0, powers, 0)
+    total = sum(powers) + 1e-30  # track by track, which JAX does eight times as fast as `xp.sum`
+    level = xp.maximum(xp.log2(total) * levels_a_doubled_power + FULL_SCALE_LEVEL, 0)
+
+    dominance = (powers / total) ** 2
+    shares = dominance / (sum(dominance) + 1e-9)
+    edge_measures = sum(
+        share[..., None] * track[..., LEVEL + 1 :]
+        for share, track in zip(shares, tracks, strict=True)
+    )
+    mix = xp.round(xp.concat([level[..., None], edge_measures], axis=-1)).astype(xp.int32)
+    return xp.concat([xp.zeros_like(mix[:, :1]), mix], axis=1)
+
+
+def inputs_of(measures: Array, step_frames: int = STEP_FRAMES) -> Array:
+    """Return [scene, step, input]: what the chip gives the network for all frames but the first."""
+    by_frame, _ = features(measures)
+    scenes, _, width = by_frame.shape
+    return by_frame.reshape(scenes, -1, step_frames * width)
+
+
+def inputs_up_to(highest_hz: float) -> NDArray[np.bool_]:
+    """Mark the inputs of a step that tell nothing of the bands above a frequency."""
+    above = tuple(f"band{band}_" for band in np.flatnonzero(highest_hz < CENTRES_HZ))
+    return np.tile([not name.startswith(above) for name in FRONT_END.feature_names], STEP_FRAMES)

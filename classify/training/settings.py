@@ -1,0 +1,313 @@
+"""Every setting of training, with its unit and its reason.
+
+A *share* is a probability. A pair is the two limits between which a value is drawn evenly.
+"""
+
+from dataclasses import dataclass, replace
+
+from houghchip.classify.augmentation import ECHO_DB, Augmentation, Sometimes
+from houghchip.classify.data.clips import Unit
+from houghchip.model.capacity import Capacity
+
+Range = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a user may choose. With 0 or None, the trainer chooses."""
+
+    unit: Unit
+    #: The room of the board that the network must fit.
+    capacity: Capacity
+    #: The units in a layer.
+    width: int = 0
+    steps: int = 0
+    #: The altered copies of each clip.
+    copies: int | None = None
+    #: The false alarms an hour that the threshold should allow.
+    false_alarms: float | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class CopySettings:
+    """The altered copies that each clip gets before training starts."""
+
+    #: A network takes any short cut, such as a codec that only one class has. So the classes and
+    #: the background all go through these alterations.
+    augmentation: Augmentation = Augmentation(
+        semitones=(-2.5, 2.5),
+        treble_db=Sometimes(0.5, -20, 14),
+        echo_db=Sometimes(0.55, *ECHO_DB),
+        noise_db=Sometimes(0.2, -45, -5),
+        hum_db=Sometimes(0.06, -45, -5),
+        low_rate=Sometimes(0.2),
+        codec=Sometimes(0.15),
+    )
+    #: The copies of all clips fill about this many hours, which bounds time and memory.
+    hours: float = 12.5
+    fewest: int = 2
+    most: int = 32
+    #: From this many clips on, a data set has variety of its own, and gets half the most.
+    varied_clips: int = 100
+
+
+@dataclass(frozen=True)
+class TargetSettings:
+    """When the network must name a sound, and when it must answer "no sound"."""
+
+    #: What lies further under the loudest sound nearby is no sound of the class.
+    range_db: float = 25
+    nearby_seconds: float = 2
+    #: A shorter pause does not end a sound. Each sound also starts with this much "no sound", so
+    #: that a repeated one gets a span of its own.
+    pause_seconds: float = 0.09
+    #: A burst that is this near to a sound and this much fainter or louder is part of it, as the
+    #: "t" of "left" is.
+    burst_gap_seconds: float = 0.3
+    burst_db: float = 5
+    #: A sound must be named once this share of it has passed, or this long after its onset.
+    naming_share: float = 0.7
+    naming_seconds: float = 0.33
+    #: It must be named for this long after its end, since a span needs time to open.
+    named_after_seconds: float = 0.09
+    #: And it may be for this long, while the room rings.
+    optional_after_seconds: float = 0.23
+    #: A wake word is named only in this time after its end, so that its first half is not enough.
+    wake_word_seconds: Range = (0.05, 0.19)
+    #: A command is named later, once the pause after it has been heard.
+    command_seconds: Range = (0.14, 0.28)
+
+
+@dataclass(frozen=True)
+class RoleSettings:
+    """How the trainer tells what kind of sound each class is."""
+
+    #: The takes of each class that it listens to.
+    sampled_takes: int = 60
+    #: A phrase goes on through the closure of a stop, and through the pause after "hey".
+    phrase_gap_seconds: float = 0.33
+    phrase_range_db: float = 18
+    #: Wind and handling noise lie below these, and are often louder than the voice.
+    voice_hz: Range = (280, 6600)
+    #: The usual take of a phrase has one sound of at most this length, with this share of power.
+    longest_phrase_seconds: float = 1.7
+    least_phrase_share: float = 0.8
+    #: Takes of one phrase have a variety of 0.1 to 0.45, and excerpts of any speech 0.6 to 0.8.
+    most_phrase_variety: float = 0.57
+    #: With fewer takes, the variety says nothing.
+    fewest_for_variety: int = 10
+    #: Phrases this long are wake words. Shorter ones are commands, unless there is only one.
+    wake_word_seconds: float = 0.6
+    #: A class is like a kind of background from this probability on. A voice is the commonest
+    #: false alarm, so it takes more to leave out speech or song.
+    like_a_kind: float = 0.25
+    like_speech: float = 0.55
+    like_song: float = 0.7
+    #: Takes came by telephone if their highest band of speech is this far under their loudest.
+    missing_band_db: float = 50
+
+
+@dataclass(frozen=True)
+class SceneSettings:
+    """How sounds are mixed into the scenes of a batch."""
+
+    scenes: int = 16
+    #: About twice what the network remembers.
+    seconds: float = 4.1
+    #: Of a scene's loudest band: from a soft voice at a microphone to a normalised file.
+    level_dbfs: Range = (-61, -3)
+    #: The scenes with no noise at all, as in a studio's file. They lie in the top of that range.
+    clean_share: float = 0.25
+    clean_level_dbfs: Range = (-25, -3)
+    #: By how much the noise of the others lies under the sounds.
+    noise_under_db: Range = (8, 56)
+    #: The noises that start within the first half of a scene, as when a fan is switched on.
+    late_noise_share: float = 0.2
+    #: Each sound gets a microphone of its own. These are the standard deviations of its gain at
+    #: either end of the bands, and of the largest wave between them.
+    tilt_db: float = 2.3
+    ripple_db: float = 0.95
+    #: The standard deviation of a shift in a sound's periods, so that pitch does not give it away.
+    detune_semitones: float = 0.5
+
+
+@dataclass(frozen=True)
+class ArrangementSettings:
+    """What a scene plays when a user's classes are trained."""
+
+    #: The scenes that hold nothing but background.
+    background_share: float = 0.4
+    #: Those play the first of these that is drawn, or else the shipped background.
+    hard_negative_share: float = 0.5
+    own_background_share: float = 0.35
+    made_up_noise_share: float = 0.08
+    #: The noise under a scene is the first of these that is drawn, or else made-up noise.
+    room_tone_noise_share: float = 0.25
+    own_noise_share: float = 0.47
+    shipped_noise_share: float = 0.25
+    #: The shipped background is mostly speech, which hides a class more than noise does.
+    shipped_noise_db: float = -4.5
+
+    #: The scenes whose first sound comes after a long quiet, as most real ones do.
+    long_wait_share: float = 0.45
+    long_wait_seconds: Range = (0.7, 2.3)
+    #: The others. A wait under 0 counts as none, as in a file that was trimmed.
+    short_wait_seconds: Range = (-0.35, 0.7)
+    #: Most sounds follow closely, because that is the hard case.
+    short_pause_share: float = 0.6
+    short_pause_seconds: Range = (0, 0.19)
+    long_pause_seconds: Range = (0.19, 1.0)
+    #: The most by which one sound is softer than its scene. Small amounts are likelier.
+    softer_db: float = 15
+    #: A class of n clips is drawn n to this power times as often as a class of one.
+    class_balance_exponent: float = 0.3
+    #: A sound is followed by another of its class.
+    repeat_share: float = 0.3
+    #: A tap or a piece of background comes first, since a start and an end make nothing a class.
+    tap_share: float = 0.06
+    excerpt_share: float = 0.15
+    excerpt_seconds: Range = (0.28, 1.4)
+    #: How fast a sound that was cut off fades, from a room's decay to a hard cut.
+    fade_db_a_second: Range = (130, 1100)
+
+    #: The most by which a sound is slowed or hurried, as a factor.
+    speed: float = 1.16
+    #: People bark a phrase or drawl it, and each third of it by itself too.
+    phrase_speed: float = 1.39
+    syllable_speed: float = 1.35
+    #: A scene plays at most this much of a long take, so that it holds an end too.
+    longest_seconds: float = 3.0
+
+    #: The phrases that are spoiled, so that the network needs all of one, and not just its voice.
+    wake_word_near_miss_share: float = 0.4
+    command_near_miss_share: float = 0.24
+    #: The share of a phrase that such a near miss keeps.
+    near_miss_kept: Range = (0.25, 0.55)
+    #: The phrases that are joined from two takes, or a joint would give every near miss away.
+    joined_share: float = 0.35
+    #: The wake words that run straight into other speech, and the length of such speech.
+    run_on_share: float = 0.25
+    sentence_seconds: Range = (0.3, 0.85)
+
+    #: The notes that are cut short, and their length.
+    short_note_share: float = 0.0
+    short_note_seconds: Range = (0.23, 0.8)
+    #: The sustained notes that are slurred into, and those that are held longer than their clip.
+    slur_share: float = 0.0
+    hold_share: float = 0.0
+    #: A note is sustained if it ends within this much of its peak.
+    sustain_db: float = 10
+
+
+@dataclass(frozen=True)
+class LearningSettings:
+    """The optimiser's steps, and the search for hard negatives between them."""
+
+    steps_a_second: float = 1.0  # of the clips
+    fewest_steps: int = 1200
+    most_steps: int = 25_000
+    #: It rises to this rate, and then falls in a straight line to 0.
+    rate: float = 0.012
+    warm_up_steps: int = 30
+    #: The first run takes this share of the steps, and holds out this share of the clips.
+    first_run_share: float = 0.6
+    held_out_share: float = 0.15
+    #: The second run has all clips, and a lower rate, so that the first one's measurements hold.
+    second_rate: float = 0.006
+    #: For phrases, the pretrained trunk learns at the full rate from this many takes. With fewer
+    #: it learns more slowly, or it would forget every voice but theirs.
+    takes_for_full_rate: int = 1500
+    slowest_trunk_share: float = 0.05
+    #: The network starts with these log odds for "no sound", so that strange sounds get no class.
+    no_sound_log_odds: float = 6.0
+    #: Few takes show less of a class's variety than it has, so its log odds are raised by this
+    #: times the logarithm of how much rarer it is.
+    rarity_bonus: float = 0.6
+
+    #: The background is searched this often, or less often if that would give too many searches.
+    steps_between_searches: int = 250
+    most_searches: int = 8
+    hard_negatives_a_search: int = 300
+    hard_negatives_kept: int = 1200
+    #: The search also plays the shipped background as sound that it lacks. Backwards, it is another
+    #: language. Transposed, a reader is a giant or a shouting child. Several at once are a crowd.
+    backwards_share: float = 0.25
+    search_octaves: tuple[float, ...] = (-0.5, 0, 0, 0, 0.5, 0.5, 1)
+    crowd_share: float = 0.25
+    crowd_range_db: float = 15
+
+
+@dataclass(frozen=True)
+class ThresholdSettings:
+    """How the rule and the confidence are set on held-out sound. A lead is in log odds."""
+
+    #: The false alarms an hour that one class may have by default, and that several may. The
+    #: held-out background has lists of random words and is distorted, so real talk gives fewer.
+    alarms_of_one_class: float = 2
+    alarms_of_several: float = 3
+    #: The other rates for which `train` reports the trade-off.
+    reported_alarms: tuple[float, ...] = (0.1, 0.3, 1, 10)
+    #: The held-out background is played this often, at other speeds and through other microphones.
+    background_plays: int = 4
+    background_speed: Range = (0.82, 1.1)
+    #: Bounds the time that scoring the copies of held-out clips takes.
+    most_held_out_copies: int = 4000
+    #: A default threshold finds at least this share of what the lowest would, whatever its alarms.
+    least_found_share: float = 0.6
+    #: The least default threshold. That of one class is higher, because the held-out background
+    #: lacks the sounds of a street, and its true takes nearly always lead by more.
+    least_lead: float = 0.5
+    least_lead_of_one_class: float = 1.75
+    #: A span opens after this many steps over the threshold, so that one stray step opens none.
+    attack_steps: int = 2
+    #: It closes under this lead, which is a probability of 0.3.
+    release_lead: float = -0.84
+    #: It closes after so many steps: soon for a repeated note, and later for a phrase, whose lead
+    #: may dip.
+    hold_steps: int = 2
+    phrase_hold_steps: int = 4
+    #: A confidence is the chance of being right where a class sounds this often in an hour.
+    sounds_an_hour: float = 300
+    #: A file gets no label if no step is this likely to hold a sound, or under this confidence.
+    least_presence: float = 0.1
+    least_confidence: float = 0.2
+    #: How much more the start of each sound counts in the label of a whole file.
+    onset_weight: float = 0.0
+
+
+@dataclass(frozen=True)
+class TrainingSettings:
+    """All that decides how a user's clips become a model."""
+
+    copies: CopySettings = CopySettings()
+    targets: TargetSettings = TargetSettings()
+    roles: RoleSettings = RoleSettings()
+    scenes: SceneSettings = SceneSettings()
+    arrangement: ArrangementSettings = ArrangementSettings()
+    learning: LearningSettings = LearningSettings()
+    threshold: ThresholdSettings = ThresholdSettings()
+
+
+FOR_CLIPS = TrainingSettings()
+
+#: Instruments differ in finer detail than words do, so notes get less echo and noise, and more
+#: steps. They are played short, slurred and held, which single notes in a data set never are.
+FOR_NOTES = TrainingSettings(
+    copies=CopySettings(
+        replace(
+            FOR_CLIPS.copies.augmentation,
+            semitones=(-3, 3),
+            cut_seconds=Sometimes(0.2, 0.12, 0.65),
+            release_seconds=Sometimes(0.12, 0.12, 0.65),
+            decay_seconds=(0.003, 0.03),
+            echo_db=Sometimes(0.4, *ECHO_DB),
+        )
+    ),
+    targets=TargetSettings(naming_seconds=0.19),
+    scenes=SceneSettings(clean_share=0.3, noise_under_db=(15, 47)),
+    arrangement=ArrangementSettings(short_note_share=0.25, slur_share=0.2, hold_share=0.2),
+    learning=LearningSettings(steps_a_second=2.5),
+    # An attack tells more about the instrument, and less about the studio.
+    threshold=ThresholdSettings(onset_weight=15),
+)

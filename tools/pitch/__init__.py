@@ -1,1 +1,0 @@
-"""Makes the shipped recogniser `pitch` from melodies whose notes are known exactly."""

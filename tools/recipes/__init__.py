@@ -1,0 +1,1 @@
+"""One recipe for each shipped file. `python -m tools.recipes --help` tells how to run them."""

@@ -1,0 +1,114 @@
+"""The pretrained start: a trunk that has learnt the sounds of speech.
+
+It hears altered copies of each recording, and learns to give what a teacher, Whisper's encoder,
+heard in the clean one. So it also learns to ignore voices, rooms and noise.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from houghchip.classify.training.background import SONG, SPEECH
+from houghchip.classify.training.frames import RATE, Array, inputs_up_to, measured
+from houghchip.classify.training.network import Learner, falling_rates, input_scaling
+from houghchip.classify.training.noises import made_up_noise
+from houghchip.classify.training.pretrained import LAG_SECONDS, SPEECH_HZ, START_FILE
+from houghchip.classify.training.scenes import Targets, batches, sample_inputs
+from houghchip.classify.training.settings import SceneSettings
+from houghchip.classify.training.shape import trunk
+from tools.recipes import recordings
+from tools.recipes.excerpts import Excerpts, Labelled
+from tools.recipes.inputs import ROOMS, WHISPER
+from tools.recipes.job import Job, Recipe
+from tools.recipes.recordings import Recorded
+from tools.sources import public
+from tools.sources.teacher import Teacher, Vectors
+
+COLLECTIONS = [collection for collection in recordings.COLLECTIONS if collection.in_start]
+INPUTS = (WHISPER, *recordings.inputs_of(COLLECTIONS))
+SEMITONES = 3
+MOST_SPEED = 1.25
+MADE_UP_NOISES = 400
+#: The trunk hears only half a second, so short scenes will do.
+SCENES = SceneSettings(
+    scenes=24, seconds=2.25, clean_share=0.1, noise_under_db=(4, 65), detune_semitones=0
+)
+STEPS = 20_000
+LEARNING_RATE = 0.012
+WARM_UP_STEPS = 100
+#: The teacher's principal components that the trunk learns, and the largest value of one.
+DIMENSIONS = 64
+LARGEST_TARGET = 5
+
+
+def make(job: Job) -> dict[str, NDArray[Any]]:
+    random = np.random.default_rng(job.seed)
+    scenes = batches(_source(job, random), SCENES, random)
+    scaling = input_scaling(sample_inputs(scenes, 20))
+    # Its speech has no treble to learn from. A user's classes may, so those weights start at 0.
+    is_heard = inputs_up_to(SPEECH_HZ)
+    start = scaling | {"gain": np.where(is_heard, scaling["gain"], 0)}
+    learner = Learner(trunk(), DIMENSIONS, loss, start, random)
+    learner.learn(scenes, falling_rates(job.scaled(STEPS), LEARNING_RATE, WARM_UP_STEPS))
+
+    weights = learner.weights | scaling
+    weights["0.dense"][~is_heard] = 0
+    del weights["last"], weights["biases"]
+    return {name: array.astype(np.float32) for name, array in weights.items()}
+
+
+def loss(outputs: Array, targets: Targets) -> Array:
+    squared_error = ((outputs - targets["teacher"]) ** 2).mean(axis=-1)
+    return jnp.where(targets["is_known"], squared_error, 0).mean()
+
+
+def _source(job: Job, random: np.random.Generator) -> Excerpts:
+    gathered = recordings.gathered(job, COLLECTIONS)
+    rooms = public.rooms(job.path(ROOMS))
+    copies = []
+    for recording, vectors in zip(gathered, _taught(job, gathered), strict=True):
+        for _ in range(recording.collection.copies):
+            measures = recording.copy(SEMITONES, rooms, random)
+            # A transposed copy has another length, so the vectors are spread over its frames.
+            nearest = (np.arange(len(measures)) + 0.5) * len(vectors) / len(measures)
+            is_known = np.ones(len(measures), np.bool_)
+            targets = {"teacher": vectors[nearest.astype(int)], "is_known": is_known}
+            copies.append(Labelled(measures, targets))
+
+    no_voices = [x for x in gathered if x.collection.kind not in (SPEECH, SONG)]
+    noises = [measured(recording.read()) for recording in no_voices[::3]]
+    noises += [measured(made_up_noise(number)) for number in range(job.scaled(MADE_UP_NOISES))]
+    unknown = {"teacher": np.zeros(DIMENSIONS, np.float16), "is_known": np.array(False)}
+    return Excerpts(copies, noises, unknown, speed=MOST_SPEED, lag_seconds=LAG_SECONDS)
+
+
+def _taught(job: Job, gathered: Sequence[Recorded]) -> list[Vectors]:
+    """Return the teacher's principal components for each recording, less those of its speaker."""
+
+    def fill(folder: Path) -> None:
+        vectors = Teacher(job.path(WHISPER)).hear([x.read() for x in gathered], RATE)
+        np.savez(folder / "vectors.npz", *vectors)
+
+    with np.load(job.folder("teacher", INPUTS, fill) / "vectors.npz") as file:
+        vectors = list(file.values())
+
+    # A speaker shows in a recording's mean. Other sounds keep what tells them from speech.
+    is_speech = np.array([recording.collection.kind == SPEECH for recording in gathered])
+    means = np.array([own.mean(axis=0, dtype=np.float32) for own in vectors])
+    means[~is_speech] = means[is_speech].mean(axis=0)
+    sample = np.vstack([vectors[n][::8] - means[n] for n in np.flatnonzero(is_speech)])
+    variances, axes = np.linalg.eigh(np.cov(sample.T))
+    spreads = np.sqrt(variances[-DIMENSIONS:])
+    # Half whitened, so that the strongest components count more but do not drown the others.
+    projection = axes[:, -DIMENSIONS:] / np.sqrt(spreads * spreads.mean())
+    return [
+        ((own - mean) @ projection).clip(-LARGEST_TARGET, LARGEST_TARGET).astype(np.float16)
+        for own, mean in zip(vectors, means, strict=True)
+    ]
+
+
+RECIPE = Recipe(START_FILE, make, (ROOMS, *INPUTS))
