@@ -1,22 +1,33 @@
 """How large a network a board has room for."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import Layer, Recogniser
 
-#: Bytes of a loaded model besides its weights: in all, for each layer, and for each unit.
-HEADER_BYTES, LAYER_BYTES, UNIT_BYTES = 32, 16, 4
+# What a loaded model needs besides its weights.
+HEADER_BYTES = 32
+LAYER_BYTES = 16  # for each layer's shape
+UNIT_BYTES = 4  # for each unit's bias and shift
 #: A chip reads this many weights at once.
 WORD_BYTES = 4
 
 
 @dataclass(frozen=True)
 class Capacity:
+    """The sizes of a recogniser core's two memories."""
+
     #: For the weights, biases and shape of the network, and the rule.
     model_bytes: int
     #: For each layer's input, of this step and of the earlier steps that it reaches back to.
     activation_bytes: int
+
+    @classmethod
+    def least(cls, capacities: Iterable["Capacity"]) -> "Capacity":
+        """Return the room that all of them have."""
+        every = list(capacities)
+        return cls(min(x.model_bytes for x in every), min(x.activation_bytes for x in every))
 
     def has_room(self, recogniser: Recogniser) -> bool:
         needed = needs(recogniser)
@@ -26,7 +37,7 @@ class Capacity:
         )
 
     def require_room(self, recogniser: Recogniser) -> None:
-        """Raises InputError, saying what is too large, unless the recogniser fits."""
+        """Raise InputError, saying what is too large, unless the recogniser fits."""
         needed = needs(recogniser)
         for what, need, room in (
             ("weights", needed.model_bytes, self.model_bytes),
@@ -39,7 +50,7 @@ class Capacity:
 
 
 def needs(recogniser: Recogniser) -> Capacity:
-    """The least capacity that holds a recogniser."""
+    """Return the least capacity that holds a recogniser."""
     layers = recogniser.layers
     tables = sum(LAYER_BYTES + UNIT_BYTES * layer.units for layer in layers)
     activations = sum((layer.reach + 1) * layer.inputs for layer in layers)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # which loads `optimize` only when it is used
 
+from houghchip.classify.base.verdict import softmax
 from houghchip.classify.classifiers.fitting import fit_method
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.predictor import softmax
 from houghchip.classify.data import Clip
 from houghchip.classify.data.splits import Fold, dealt_folds, default_split, rotation
 from houghchip.classify.evaluation.clips import judge_fold, over_folds
@@ -119,7 +119,8 @@ def audit(
 
 def _usual_split(table: FeatureTable) -> str:
     """Never whole sources: every clip of one that is held out would look strange."""
-    if (split := default_split(table.clips)) != "source":
+    split = default_split(table.clips)
+    if split != "source":
         return split
     return "group" if len({clip.group for clip in table.clips}) > 1 else "random"
 

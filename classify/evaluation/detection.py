@@ -11,8 +11,8 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from houghchip.audio import AudioError, NothingToHear, Recording
-from houghchip.audio.live import blocks_of
-from houghchip.classify.base.model import Detected, Model
+from houghchip.classify.base.model import Model
+from houghchip.classify.base.spans import Detected, wanted_spans
 from houghchip.classify.base.trainer import AlarmRate, Trainer
 from houghchip.classify.data.clips import UNSURE, Clip
 from houghchip.classify.data.corpus import workers_for
@@ -20,8 +20,10 @@ from houghchip.classify.data.splits import Fold, make_folds
 from houghchip.classify.evaluation.clips import over_folds
 from houghchip.classify.evaluation.soundscape import Laid, Soundscape
 from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.recogniser.samples import WithTail
 from houghchip.classify.training.alarms import unheard_alarms
-from houghchip.classify.training.surroundings import RATE, Piece, Surroundings
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Piece, Surroundings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers, Samples
 from houghchip.model.errors import InputError
@@ -32,6 +34,7 @@ from houghchip.workers import Progress, Workers
 
 SNR_DB = 10.0
 HOURS = 3.0  # of pauses between laid clips, in all folds together
+POINT_TOLERANCE = 0.2  # seconds by which a span may miss a point label
 THRESHOLDS = 0.3, 0.5, 0.6, 0.7, 0.8, 0.87, 0.92, 0.95, 0.97, 0.98, 0.99, 0.995, 0.998, 0.999
 
 
@@ -191,10 +194,20 @@ def _score_recording(
         seconds, spans = Recording(path).seconds, _spans_by_threshold(model, path, backend)
     except (AudioError, NothingToHear) as error:
         return error
-    if (clips[-1].start or 0) >= seconds:
-        return AudioError(f"it ends at {seconds:.1f} s, before its span {clips[-1].name}")
-    laid = [Laid(clip.start or 0, clip.end or seconds, clip.label) for clip in clips]
+    for clip in clips:
+        if _target(clip, seconds).start >= seconds:
+            return AudioError(f"it ends at {seconds:.1f} s, before its span {clip.name}")
+    laid = sorted(_target(clip, seconds) for clip in clips)
     return _result(model, seconds, laid, spans)
+
+
+def _target(clip: Clip, file_seconds: float) -> Laid:
+    """Where in its recording a span must lie to find the clip."""
+    start = clip.start or 0
+    end = file_seconds if clip.end is None else clip.end
+    if start == end:
+        return Laid(start - POINT_TOLERANCE, end + POINT_TOLERANCE, clip.label)
+    return Laid(start, end, clip.label)
 
 
 def score_spans(
@@ -255,12 +268,15 @@ def _spans_by_threshold(
     detectors = [Detector(model.with_threshold(p).recogniser.rule) for p in THRESHOLDS]
     detections: list[list[Detection]] = [[] for _ in detectors]
 
-    def watch(heard: Recognition) -> None:
-        for detector, found in zip(detectors, detections, strict=True):
-            found += detector.hear(heard.scores)
+    stream = WithTail(model.chunks_in(sound, None) if isinstance(sound, Path) else sound)
 
-    chunks = model.chunks_of(blocks_of(sound, None)) if isinstance(sound, Path) else sound
-    by_threshold = [list(model.detect_in(chunks, backend, watch))]
+    def pieces() -> Iterator[Recognition]:
+        for piece in backend.recognise(model.recogniser, stream):
+            for detector, found in zip(detectors, detections, strict=True):
+                found += detector.hear(piece.scores)
+            yield piece
+
+    by_threshold = [list(wanted_spans(model.reports_of(pieces(), stream), "end"))]
     for detector, found in zip(detectors, detections, strict=True):
         by_threshold.append(list(model.spans([*found, *detector.close()])))
     return by_threshold
@@ -283,7 +299,8 @@ def tally(laid: Sequence[Laid], spans: Iterable[Detected]) -> Tally:
     for span in spans:
         near = range(bisect_right(latest_ends, span.start), bisect_left(starts, span.end))
         under = [n for n in near if laid[n].end > span.start]
-        if new := [n for n in under if laid[n].label == span.label and n not in found]:
+        new = [n for n in under if laid[n].label == span.label and n not in found]
+        if new:
             found.add(new[0])
         elif under:
             on_clips[laid[under[0]].label] += 1

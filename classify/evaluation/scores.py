@@ -10,10 +10,10 @@ import numpy as np
 from houghchip.classify.base.trainer import Setup
 from houghchip.classify.classifiers.fitting import Mask, Selection
 from houghchip.classify.classifiers.method import Method
-from houghchip.classify.classifiers.trainer import FeatureTrainer
 from houghchip.classify.data.clips import UNSURE
 from houghchip.classify.data.corpus import Corpus
 from houghchip.classify.data.splits import DRAWN
+from houghchip.classify.evaluation.trainers import trainer_for
 from houghchip.classify.features.table import FeatureTable
 from houghchip.model.edges import Floats, Integers
 
@@ -95,7 +95,7 @@ class Evaluation(Generic[C]):
     def of_features(
         tables: Sequence[FeatureTable], method: Method, split: str, outcomes: Sequence[Outcome]
     ) -> "FeatureEvaluation":
-        return Evaluation(tables, FeatureTrainer(tables, method).setup, split, outcomes, method)
+        return Evaluation(tables, trainer_for(tables, method).setup, split, outcomes, method)
 
     @property
     def table(self) -> C:
@@ -155,7 +155,8 @@ class Evaluation(Generic[C]):
         judged = np.concatenate([outcome.predicted for outcome in self.outcomes]) != SKIPPED
         truth = np.concatenate([outcome.truth for outcome in self.outcomes])[judged]
         chances = np.vstack([outcome.probabilities for outcome in self.outcomes])[judged]
-        if len(classes := np.unique(truth)) < 2:
+        classes = np.unique(truth)
+        if len(classes) < 2:
             return {"roc_auc": None, "cross_entropy": None}
         own = np.maximum(chances[np.arange(len(truth)), truth], 1e-15)
         return {

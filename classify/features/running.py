@@ -5,7 +5,6 @@ Each follows one sound from its start, and forgets it at a silence.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,20 +19,18 @@ from houghchip.classify.cutting.frames import (
     persistence,
     runs,
 )
-from houghchip.classify.cutting.sound import Sound
+from houghchip.classify.cutting.sound import Sound, SoundRecipe
 from houghchip.classify.cutting.stretches import require_length
 from houghchip.classify.features import FeatureSet, Settings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Floats
 
-if TYPE_CHECKING:
-    from houghchip.classify.features.recipe import Recipe
-
-SHORTEST_PERIOD, LONGEST_PERIOD = 20, 147  # samples: 400 to 54 Hz
+SHORTEST_PERIOD = 20  # samples: 400 Hz
+LONGEST_PERIOD = 147  # samples: 54 Hz
 
 #: Takes a sound's runs in turn, and gives a row a frame.
 Tracker = Callable[[Run], Floats]
-Start = Callable[["Recipe", Backend], Tracker]
+Start = Callable[[SoundRecipe, Backend], Tracker]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +53,7 @@ def frame_features(
 
 
 def track(
-    starts: Sequence[Start], recipe: "Recipe", backend: Backend, blocks: Iterable[Signal]
+    starts: Sequence[Start], recipe: SoundRecipe, backend: Backend, blocks: Iterable[Signal]
 ) -> Iterator[tuple[int, Floats | None]]:
     """Each run's number of frames and, unless it is silence, its rows."""
     trackers: list[Tracker] = []
@@ -72,7 +69,8 @@ def track(
 def _rows_of_clip(sound: Sound, start: Start) -> Floats:
     require_length(sound.recording.seconds, "clip")
     found = track([start], sound.recipe, sound.backend, sound.recording.blocks(RATE))
-    if not (blocks := [rows for _, rows in found if rows is not None]):
+    blocks = [rows for _, rows in found if rows is not None]
+    if not blocks:
         raise NothingToHear("it is silent, or only faint noise")
     return np.vstack(blocks)
 
@@ -154,7 +152,7 @@ class _Smv:
     the log of a counter that rises with each steady frame, and halves in noise.
     """
 
-    def __init__(self, _recipe: "Recipe", _backend: Backend) -> None:
+    def __init__(self, _recipe: SoundRecipe, _backend: Backend) -> None:
         self._energy, self._noise = RunningMean(0.75), RunningMean(0.75)
         self._residual, self._pitch = RunningMean(0.9), RunningMean(0.8)
         self._periodicity, self._continuity = RunningMean(0.98), RunningMean(0.9)
@@ -218,7 +216,9 @@ def _statistics_names(measures: list[str], spread_only: int) -> list[str]:
     return [*(f"{name}_spread" for name in measures), *means, "age"]
 
 
-BANDS, COEFFICIENTS, MEL_SAMPLES = 24, 6, 256
+BANDS = 24
+COEFFICIENTS = 6
+MEL_SAMPLES = 256
 CHANGE_FRAMES = 3
 #: By the window in samples, how many frames back the other windows end.
 PERSISTENCES = {320: (1, 2, 4), 480: (3,), 640: (2,)}
@@ -266,7 +266,7 @@ _EDGE_MEASURES = [
 ]
 
 
-def _edges_by_frame(frames: Frames, recipe: "Recipe", backend: Backend) -> Floats:
+def _edges_by_frame(frames: Frames, recipe: SoundRecipe, backend: Backend) -> Floats:
     """Each frame goes to the array at its own gain, after enough silence to empty it."""
     config, samples = recipe.config, frames.recent(SEGMENT_FRAME)
     times = np.linspace(0, SEGMENT_FRAME - 1, max(round(config.sample_rate / FRAMES_A_SECOND), 1))
@@ -293,7 +293,7 @@ def _edges_by_frame(frames: Frames, recipe: "Recipe", backend: Backend) -> Float
     )
 
 
-def _start_edges(recipe: "Recipe", backend: Backend) -> Tracker:
+def _start_edges(recipe: SoundRecipe, backend: Backend) -> Tracker:
     last = np.zeros((1, 6))
 
     def measure(frames: Frames) -> Floats:

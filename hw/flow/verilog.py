@@ -79,8 +79,9 @@ def write(
         "fusesoc": render("fusesoc.core.j2", given),
         "driver": render("driver.h.j2", given) if export.axi else "",
     }
-    for role, path in paths.items():
-        store.write(path, texts[role])
+    with store.all_or_nothing():
+        for role, path in paths.items():
+            store.write(path, texts[role])
     return list(paths.values())
 
 
@@ -126,7 +127,7 @@ def _context(export: Export, top: str) -> dict[str, Any]:
 
 def _core(given: dict[str, Any]) -> str:
     top, export = given["top"], given["export"]
-    modules = tidy(to_verilog(given["hardware"], top))
+    modules = tidy(to_verilog(given["hardware"], top, compact=True))
     if export.has_rom:
         modules = _with_rom_in_a_file(modules, top, given["files"]["image"], len(export.image))
     return render(f"{export.name}.v.j2", given) + "\n" + modules

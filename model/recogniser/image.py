@@ -14,6 +14,7 @@ and is 0 in the last layer.
 """
 
 import zlib
+from dataclasses import asdict
 
 import numpy as np
 
@@ -22,11 +23,13 @@ from houghchip.model.design import HASH_BYTES
 from houghchip.model.recogniser.design import Layer, Recogniser
 
 VERSION = 8
-#: Flags that are added to the version, so that cores which do not know them refuse the image.
-ONE_FRAME, NOTES = 2, 4
-#: The room in a core for which no other is asked, which is also that of the boards.
-USUAL_CAPACITY = Capacity(44 * 1024, 4096)
-CRC_BYTES, BIAS_BYTES = 4, 3
+# Flags share the version's byte, so that a core which does not know one refuses the image.
+ONE_FRAME = 2  # a step is one frame, and not two
+NOTES = 4  # the classes are MIDI keys
+#: The capacity that a core has by default.
+USUAL_CAPACITY = Capacity(model_bytes=44 * 1024, activation_bytes=4096)
+CRC_BYTES = 4
+BIAS_BYTES = 3
 #: The bytes of each field. `identity` is the second half of the recogniser's, `length` is that of
 #: the whole image, the next five are the rule, and `stride` is that of the features.
 HEADER = {
@@ -46,24 +49,40 @@ NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
 
 def to_image(recogniser: Recogniser) -> bytes:
     """Return the image of a recogniser. It is shorter than `needs(recogniser).model_bytes`."""
-    first, *strides = (*(layer.reach + 1 for layer in recogniser.layers), 0)
-    network = b"".join(map(_layer, recogniser.layers, strides))
-    fields = vars(recogniser.rule) | {
-        "activation_bytes": needs(recogniser).activation_bytes,
-        "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
-        "length": NETWORK_START + len(network) + CRC_BYTES,
-        "stride": first,
-    }
-    header = (
-        fields[n].to_bytes(size, "little", signed=fields[n] < 0) for n, size in HEADER.items()
-    )
-    flags = ONE_FRAME * (recogniser.step_frames == 1) + NOTES * bool(recogniser.first_key)
-    prefix = bytes([VERSION + flags]) + recogniser.front_end.identity
-    return with_crc(prefix + b"".join(header) + network)
+    network = _network(recogniser.layers)
+    length = NETWORK_START + len(network) + CRC_BYTES
+    return with_crc(_prefix(recogniser) + _header(recogniser, length) + network)
 
 
 def with_crc(body: bytes) -> bytes:
     return body + zlib.crc32(body).to_bytes(CRC_BYTES, "little")
+
+
+def _prefix(recogniser: Recogniser) -> bytes:
+    version = VERSION
+    if recogniser.step_frames == 1:
+        version |= ONE_FRAME
+    if recogniser.first_key:
+        version |= NOTES
+    return bytes([version]) + recogniser.front_end.identity
+
+
+def _header(recogniser: Recogniser, length: int) -> bytes:
+    values = asdict(recogniser.rule) | {
+        "activation_bytes": needs(recogniser).activation_bytes,
+        "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
+        "length": length,
+        "stride": recogniser.layers[0].reach + 1,
+    }
+    header = b""
+    for name, size in HEADER.items():
+        header += values[name].to_bytes(size, "little", signed=values[name] < 0)
+    return header
+
+
+def _network(layers: tuple[Layer, ...]) -> bytes:
+    strides = [layer.reach + 1 for layer in layers[1:]]
+    return b"".join(map(_layer, layers, [*strides, 0]))
 
 
 def _layer(layer: Layer, stride: int) -> bytes:

@@ -10,9 +10,9 @@ from typing import Any
 import click
 
 from houghchip.classify import classifiers, features
-from houghchip.classify.augmentation import CLIP_COPIES, NOTE_COPIES
 from houghchip.classify.data import Dataset, open_dataset
 from houghchip.classify.features import Settings
+from houghchip.classify.features.copies import CLIP_COPIES, NOTE_COPIES
 from houghchip.cli.common import (
     ARRAY_NAMES,
     ARRAY_OPTIONS,
@@ -49,7 +49,8 @@ class Sectioned(click.Command):
     """A command whose help lists its options in SECTIONS."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        records = {p.name: text for p in self.get_params(ctx) if (text := p.get_help_record(ctx))}
+        all_records = {p.name: p.get_help_record(ctx) for p in self.get_params(ctx)}
+        records = {name: record for name, record in all_records.items() if record}
         sections = {
             title: [records.pop(name) for name in names if name in records]
             for title, names in SECTIONS.items()
@@ -65,7 +66,12 @@ def _opened(_context: click.Context, _parameter: click.Parameter, path: Path) ->
 
 
 def _by_name(_context: click.Context, _option: click.Parameter, pairs: Sequence[str]) -> Settings:
-    return {key.strip(): value.strip() for key, _, value in (pair.partition("=") for pair in pairs)}
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        name, _, value = (part.strip() for part in pair.partition("="))
+        if settings.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name} is given more than once: give just one")
+    return settings
 
 
 def _feature_options(default: str) -> list[Decorator]:

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 
 from houghchip.audio import Recording
 from houghchip.classify.cutting.sound import require_pitch
-from houghchip.classify.data import Unit
+from houghchip.classify.data.clips import Unit
 from houghchip.classify.data.tables import write_rows
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.studies.clusters import COLUMNS, find_clusters
@@ -67,7 +67,8 @@ def command(
     --unit clip, draw the spectral features of the whole clip.
     """
     name, stretch = click.format_filename(file.name), Stretch(start, end)
-    if votes := votes or stretch != Stretch():
+    votes = votes or stretch != Stretch()
+    if votes:
         refuse_given(["unit", "pitch"], "it does not apply to a picture of the votes")
         if click.get_current_context().get_parameter_source("backend") is ParameterSource.DEFAULT:
             backend = GoldenBackend()  # the fast engine keeps no votes

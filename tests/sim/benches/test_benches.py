@@ -60,13 +60,7 @@ def test_picker(bench, config):
     assert bench("parts", verilog, config, only="picker") == ["picker"]
 
 
-@pytest.mark.parametrize(
-    "config",
-    [
-        pytest.param(config, id=name, marks=[pytest.mark.signoff] * (name == "default"))
-        for name, config in CONFIGS.items()
-    ],
-)
+@each_config
 @pytest.mark.parametrize("core", CORES)
 def test_chip(bench, demo_notes, core, config):
     notes = [hc.load(path) for path in demo_notes if path.stem in ("flute", "piano", "saxophone")]
@@ -100,7 +94,7 @@ def test_chip_behind_a_level_stage(bench, core):
     ("right", "wrong", "symptom"),
     [
         ("right_votes > held_votes", "right_votes >= held_votes", r"corners: output \d+ is"),
-        (r"stored\[\d:1\] == \d'h0", "1'h1", "blocked_output"),
+        (r"! stored\[\d:1\]", "1'h1", "blocked_output"),
     ],
     ids=["tie goes to the later column", "full queue does not stop the input"],
 )
