@@ -22,7 +22,8 @@ from houghchip.classify.evaluation.soundscape import Laid, Soundscape
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.recogniser.samples import WithTail
 from houghchip.classify.training.alarms import unheard_alarms
-from houghchip.classify.training.surroundings import RATE, Piece, Surroundings
+from houghchip.classify.training.frames import RATE
+from houghchip.classify.training.surroundings import Piece, Surroundings
 from houghchip.model.backend import Backend
 from houghchip.model.edges import Integers, Samples
 from houghchip.model.errors import InputError
@@ -298,7 +299,8 @@ def tally(laid: Sequence[Laid], spans: Iterable[Detected]) -> Tally:
     for span in spans:
         near = range(bisect_right(latest_ends, span.start), bisect_left(starts, span.end))
         under = [n for n in near if laid[n].end > span.start]
-        if new := [n for n in under if laid[n].label == span.label and n not in found]:
+        new = [n for n in under if laid[n].label == span.label and n not in found]
+        if new:
             found.add(new[0])
         elif under:
             on_clips[laid[under[0]].label] += 1

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +10,6 @@ from typing import Any
 
 from houghchip import store
 from houghchip.audio import AudioError
-from houghchip.classify.augmentation import default_copies, with_copies
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import Trainer, train
 from houghchip.classify.classifiers.trainer import FeatureTrainer
@@ -29,6 +28,7 @@ from houghchip.classify.evaluation.options import Options, require_count
 from houghchip.classify.evaluation.scores import Evaluation
 from houghchip.classify.evaluation.streams import StreamScores, score_streams
 from houghchip.classify.evaluation.trainers import trainer_for
+from houghchip.classify.features.copies import default_copies, with_copies
 from houghchip.classify.features.extraction import extract_each
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.table import FeatureTable
@@ -45,7 +45,8 @@ log = logging.getLogger(__name__)
 Scores = Evaluation[Any] | DetectionScores | StreamScores
 
 SNR_LIMITS_DB = -20, 60
-RECOGNISER_REPEATS, MOST_REPEATS = 3, 10_000
+RECOGNISER_REPEATS = 3
+MOST_REPEATS = 10_000
 LAID_ONLY = "only --streams with --for-chip or --model lays clips into a background"
 NO_JAX = (
     "training a recogniser needs JAX, which is not installed: it has no build for Intel Macs. "
@@ -215,19 +216,10 @@ class Experiment:
             return self.feature_trainer(clips)
         if not find_spec("jax"):
             raise ToolError(NO_JAX)
-        from houghchip.classify.training.trainer import RecogniserTrainer
+        from houghchip.classify.training.trainer import RecogniserTrainer  # JAX is slow to load
 
-        trainer = RecogniserTrainer.listening_to(
-            clips,
-            unit=self.recipe.unit,
-            surroundings=surroundings,
-            capacity=_capacity(self._capacities, options.board),
-            settings=options.settings,
-            copies=options.copies,
-            false_alarms=options.false_alarms,
-            seed=options.seed,
-            workers=self.workers,
-        )
+        request = options.request(self.recipe.unit, _capacity(self._capacities, options.board))
+        trainer = RecogniserTrainer.listening_to(clips, request, surroundings, self.workers)
         self.has_unreadable |= bool(trainer.corpus.unreadable)
         return trainer
 
@@ -239,8 +231,11 @@ def _test_clips(model: Model, clips: Sequence[Clip]) -> list[Clip]:
     if not tested:
         raise InputError("every clip is for training only, so none is left to test on")
     labels = {clip.label for clip in tested} - {UNSURE}
-    if unknown := sorted(label for label in labels if identifier(label) not in spellings):
-        listed = ", ".join(unknown[:5]) + "…" * (len(unknown) > 5)
+    unknown = sorted(label for label in labels if identifier(label) not in spellings)
+    if unknown:
+        listed = ", ".join(unknown[:5])
+        if len(unknown) > 5:
+            listed += "…"
         if len(unknown) == len(labels):
             raise InputError(
                 f"the model has none of the classes {listed}: it has {', '.join(model.labels)}. "
@@ -253,7 +248,7 @@ def _test_clips(model: Model, clips: Sequence[Clip]) -> list[Clip]:
 def _capacity(capacities: Mapping[str, Capacity], board: str | None) -> Capacity:
     """That of the board that was named or, by default, what every board has."""
     if board is None:
-        return Capacity(*map(min, zip(*map(astuple, capacities.values()), strict=True)))
+        return Capacity.least(capacities.values())
     if board.lower() not in capacities:
         raise InputError(f"no recogniser fits the {board}: choose from {', '.join(capacities)}")
     return capacities[board.lower()]

@@ -3,8 +3,7 @@
 import functools
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -12,6 +11,7 @@ import click
 
 from houghchip.audio import AudioError, NothingToHear
 from houghchip.backends import open_backend
+from houghchip.cli.terminal import print_message
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
 from houghchip.model.patterns import read_pattern
@@ -87,7 +87,8 @@ def config_options(command: Command) -> Command:
     def run(**given: Any) -> Any:
         if given["pattern"] is not None:
             refuse_given(["centre_hz"], "--pattern takes the place of the sine")
-        array = {name: value for name in ARRAY_NAMES if (value := given.pop(name)) is not None}
+        values = {name: given.pop(name) for name in ARRAY_NAMES}
+        array = {name: value for name, value in values.items() if value is not None}
         return command(config=ChipConfig(**array), **given)
 
     centre = array_option("centre_hz", "Frequency of the sine whose edges are sought.")
@@ -98,19 +99,36 @@ def model_option(text: str, default: str = "instruments") -> Decorator:
     return click.option("--model", "model_name", default=default, show_default=True, help=text)
 
 
-def detection_options(command: Command) -> Command:
-    return with_options(
-        command,
-        model_option(
-            "A model file, or a shipped model such as instruments, pitch, words or sounds."
-        ),
-        click.option(
-            "--threshold",
-            type=probability,
-            metavar="P",
-            help="The confidence, between 0 and 1, that a span needs.  [default: the model's]",
-        ),
-    )
+def _each_once(
+    _context: click.Context, _option: click.Parameter, names: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(names))
+
+
+SPAN_THRESHOLD_OPTION = click.option(
+    "--threshold",
+    type=probability,
+    metavar="P",
+    help="The confidence, between 0 and 1, that a span needs.  [default: the model's]",
+)
+MODELS_OPTION = click.option(
+    "--model",
+    "model_names",
+    multiple=True,
+    default=["instruments"],
+    callback=_each_once,
+    help="A model file, or a shipped model such as instruments, pitch, words or sounds. Repeat it "
+    "to run several.  [default: instruments]",
+)
+
+
+def model_for_board(names: Sequence[str]) -> str:
+    """The name of the only model. Several are refused."""
+    if len(names) > 1:
+        raise click.UsageError(
+            "a board holds one model at a time: give one --model, or run them all on the computer"
+        )
+    return names[0]
 
 
 def backend_choice(default: str) -> list[Decorator]:
@@ -135,8 +153,10 @@ def backend_options(default: str = "fast", model_name: str = "") -> Decorator:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(backend: str, port: str | None, **rest: Any) -> Any:
+            name = rest.get("model_name", model_name)
+            if backend == "board" and "model_names" in rest:
+                name = model_for_board(rest["model_names"])
             with open_backend(backend, port) as opened:
-                name = rest.get("model_name", model_name)
                 if backend == "board" and name:  # for the advice in a refusal
                     board = cast("BoardBackend", opened)
                     board.model_name, board.threshold = name, rest.get("threshold")
@@ -179,16 +199,10 @@ def for_each_file(paths: Iterable[File], work: Callable[[File], object]) -> None
             work(path)
         except (AudioError, NothingToHear, InputError, FileNotFoundError) as error:
             name = "standard input" if path == "-" else click.format_filename(path)
-            click.echo(f"houghchip: {name}: {error}", err=True)
+            print_message(f"houghchip: {name}: {error}")
             failed = True
     if failed:
         sys.exit(2)
-
-
-def print_line(line: object, file_follows: object) -> None:
-    """A reader that leaves, as `head` does, ends the command, unless it has a file to write."""
-    with suppress(*[BrokenPipeError] * bool(file_follows)):
-        click.echo(line)
 
 
 def progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:

@@ -18,12 +18,17 @@ SCORE_UNIT = 64
 #: In a sleeping step the last class, which stands for no sound, has this score. The others have 0.
 SLEEP_SCORE = 16 * SCORE_UNIT
 
+# The limits of what a chip can hold.
 MAX_LAYERS = 16
 MAX_UNITS = 256  # in a layer, and features in a step
-MAX_KERNEL, MAX_DILATION = 16, 16
-MAX_WEIGHT, MAX_BIAS, MAX_SHIFT = 127, (1 << 23) - 1, 23
-MOST_ACTIVE, MAX_SCORE = 255, 32767
-MAX_PATIENCE = 255  # steps
+MAX_KERNEL = 16
+MAX_DILATION = 16
+MAX_WEIGHT = 127
+MAX_BIAS = (1 << 23) - 1
+MAX_SHIFT = 23
+MOST_ACTIVE = 255  # the largest output of a hidden unit
+MAX_SCORE = 32767
+MAX_PATIENCE = 255  # the longest attack or hold of a rule, in steps
 MIDI_KEYS = 128
 
 
@@ -56,9 +61,9 @@ class Layer:
         require_range("a layer's number of inputs", [self.inputs], 1, MAX_UNITS)
         require_range("a layer's kernel", [self.kernel], 1, MAX_KERNEL)
         require_range("a layer's dilation", [self.dilation], 1, MAX_DILATION)
-        limits = (-MAX_WEIGHT, MAX_WEIGHT), (-MAX_BIAS, MAX_BIAS), (0, MAX_SHIFT)
-        for what, array, limit in zip(("weight", "bias", "shift"), arrays, limits, strict=True):
-            require_range(f"a {what}", [int(array.min()), int(array.max())], *limit)
+        require_range("a weight", _extremes(self.weights), -MAX_WEIGHT, MAX_WEIGHT)
+        require_range("a bias", _extremes(self.biases), -MAX_BIAS, MAX_BIAS)
+        require_range("a shift", _extremes(self.shifts), 0, MAX_SHIFT)
 
     @property
     def units(self) -> int:
@@ -78,11 +83,15 @@ class Layer:
         return (self.kernel - 1) * self.dilation
 
 
+def _extremes(array: NDArray[Any]) -> list[int]:
+    return [int(array.min()), int(array.max())]
+
+
 @dataclass(frozen=True)
 class Rule:
     """When a span opens and closes. A class's lead is its score less the best of all others."""
 
-    #: Only the first so many classes open spans. The others stand for sounds to be ignored.
+    #: How many classes, from the first, can open a span. The others are sounds to be ignored.
     named: int
     #: A span opens once the best named class has had this lead for `attack` steps in a row.
     threshold: int
@@ -129,6 +138,7 @@ class Recogniser:
 
     @cached_property
     def step_frames(self) -> int:
+        """The frames in a step."""
         return 1 if self.layers[0].inputs == len(self.front_end.feature_names) else 2
 
     @property
@@ -148,7 +158,7 @@ class Recogniser:
 
     @property
     def weights(self) -> int:
-        """Their number, which is also that of the multiplications in a step."""
+        """The number of weights, which is also the number of multiplications in a step."""
         return sum(layer.weights.size for layer in self.layers)
 
     @cached_property
@@ -164,7 +174,9 @@ class Recogniser:
         rule = self.rule
         limits = rule.named, rule.threshold, rule.attack, rule.release, rule.hold
         hashes = self.front_end.identity + short_hash(f"{layers} {limits}")
-        return hashes[:-1] + bytes([self.first_key]) if self.first_key else hashes
+        if self.first_key:
+            return hashes[:-1] + bytes([self.first_key])
+        return hashes
 
     @property
     def description(self) -> str:

@@ -1,7 +1,9 @@
 """The recogniser's golden model: the specification, from measures to spans.
 
-`meter.py` makes the measures. A stream starts awake, as if digital silence had always come before
-it, and with every layer's past at 0.
+    meter.py -> features -> totals and outputs of each layer -> Detector -> spans
+
+A stream starts awake, as if digital silence had always come before it, and with every layer's past
+at 0.
 """
 
 from collections.abc import Iterator
@@ -16,13 +18,23 @@ from houghchip.model.recogniser.front_end import FRONT_END, FULL_SCALE_LEVEL, Fr
 from houghchip.model.recogniser.meter import LARGEST_TERM
 from houghchip.model.recogniser.results import Detection
 
-MIDDLE = 128  # the byte of a term that is 0
-# In steps of level, of 0.38 dB each:
-QUIETEST = 80  # no band counts as fainter. It is a microphone's own noise, and hides rounding
-DEPTH = 160  # a band this far under the loudest has no shape, and no frame counts as fainter
-FAINT = 40  # a band's terms start at this shape,
-CLEAR = 64  # and are whole this much above it
-FRAMES_A_STEP_DOWN = 4  # so the running maximum falls by 4 dB a second
+#: A term is a signed feature. It is clipped to LARGEST_TERM, and this is added to make it a byte.
+MIDDLE = 128
+#: A change of level is multiplied by this, so that it uses more of a term's range.
+CHANGE_SCALE = 4
+
+# Levels are logarithms, in steps of 0.38 dB.
+#: No band counts as quieter. This is a microphone's own noise, and hides the filters' rounding.
+QUIETEST = 80
+#: The range of levels that the features describe, 60 dB. A band's shape is DEPTH if it is the
+#: loudest, and 0 if it lies this far under the loudest. No frame counts as quieter than DEPTH.
+DEPTH = 160
+#: A band whose shape is FAINT or less is mostly noise, so its terms are 0. They fade in as the
+#: shape rises, and have their full size from FAINT + CLEAR on.
+FAINT = 40
+CLEAR = 64
+#: The running maximum of the level falls by one step in this many frames, or 4 dB a second.
+FRAMES_A_STEP_DOWN = 4
 #: A band's noise floor is its least level in the present block of frames and so many blocks before.
 #: That is 0.6 to 0.8 s, and it takes a chip only one register for each block.
 FLOOR_BLOCK = 8
@@ -84,7 +96,7 @@ def next_features(front_end: FrontEnd, measures: Array, past: Past) -> tuple[Fra
     shape = xp.maximum(levels - now[..., None] + DEPTH, 0)
 
     def change(track: Array, axis: int) -> Array:
-        return xp.clip(4 * xp.diff(track, axis=axis), -LARGEST_TERM, LARGEST_TERM)
+        return xp.clip(CHANGE_SCALE * xp.diff(track, axis=axis), -LARGEST_TERM, LARGEST_TERM)
 
     def faded(terms: Array) -> Array:
         """A faint band says little."""
@@ -128,51 +140,81 @@ def quiet_runs(front_end: FrontEnd, levels: Array, heights: Array, past: Past) -
 
 
 def totals(layer: Layer, inputs: Integers, dtype: type = np.int64) -> Integers:
-    """[step, unit] for all but the first `layer.reach` steps of `inputs`, which are their past."""
+    """Return each unit's bias plus its weighted inputs, as [step, unit].
+
+    The first `layer.reach` steps of `inputs` get no totals, and are only the past of the others.
+    The products are worked out in `dtype`.
+    """
     weights: Any = layer.weights.astype(dtype)
-    steps, inputs = len(inputs) - layer.reach, inputs.astype(dtype)
-    taps = (inputs[layer.reach - k * layer.dilation :][:steps] for k in range(layer.kernel))
-    products = (
-        past * weights[:, k, 0] if layer.depthwise else past @ weights[:, k].T
-        for k, past in enumerate(taps)
-    )
-    return np.asarray(sum(products), np.int64) + layer.biases
+    inputs = inputs.astype(dtype)
+    steps = len(inputs) - layer.reach
+    sums: Any = 0
+    for tap in range(layer.kernel):
+        start = layer.reach - tap * layer.dilation
+        delayed = inputs[start:][:steps]
+        if layer.depthwise:
+            sums += delayed * weights[:, tap, 0]
+        else:
+            sums += delayed @ weights[:, tap].T
+    return np.asarray(sums, np.int64) + layer.biases
 
 
 def outputs(layer: Layer, totals: Integers, *, last: bool) -> Integers:
-    """Hidden units are bytes, and the last layer's scores have 16 bits."""
-    least, most = (-MAX_SCORE, MAX_SCORE) if last else (0, MOST_ACTIVE)
-    return np.asarray(np.clip(totals >> layer.shifts, least, most))
+    """Scale and clip a layer's totals: to bytes, which is a ReLU, or to the `last` one's scores."""
+    scaled = totals >> layer.shifts
+    if last:
+        return scaled.clip(-MAX_SCORE, MAX_SCORE)
+    return scaled.clip(0, MOST_ACTIVE)
+
+
+def _leads(scores: Integers) -> Integers:
+    """Return each class's score less the best of all the other classes, as [step, class]."""
+    ranked = np.sort(scores)
+    best = ranked[:, -1:]
+    second_best = ranked[:, -2:-1]
+    return scores - np.where(scores == best, second_best, best)
 
 
 @dataclass
 class Detector:
-    """Follows a rule through the scores of one stream."""
+    """Applies a rule to the scores of one stream, which opens and closes its spans."""
 
     rule: Rule
+    #: The number of steps so far.
     step: int = 0
-    #: The best named class of the last step, and for how many steps in a row it met the threshold.
+    #: The named class with the largest lead in the last step.
     best: int = 0
+    #: For how many steps in a row that class has been the best, and has met the threshold.
     run: int = 0
+    #: The span that is open.
     span: Detection | None = None
 
     def hear(self, scores: Integers) -> Iterator[Detection]:
         """Take the next steps' scores, and yield each span as it closes."""
-        rule, (second, first) = self.rule, np.sort(scores)[:, -2:].T[..., None]
-        for leads in (scores - np.where(scores == first, second, first))[:, : rule.named].tolist():
+        rule = self.rule
+        for leads in _leads(scores)[:, : rule.named].tolist():
             best = leads.index(max(leads))
-            self.run = (self.run * (best == self.best) + 1) * (leads[best] >= rule.threshold)
+            if leads[best] < rule.threshold:
+                self.run = 0
+            elif best == self.best:
+                self.run += 1
+            else:
+                self.run = 1
             self.best = best
-            if (span := self.span) and leads[span.label] >= rule.release:
+
+            span = self.span
+            if span and leads[span.label] >= rule.release:
                 self.span = span._replace(last=self.step, lead=max(span.lead, leads[span.label]))
             elif span and self.step - span.last >= rule.hold:
                 yield from self.close()
+
             if not self.span and self.run >= rule.attack:
-                self.span = Detection(self.step, self.step, best, leads[best])
+                self.span = Detection(first=self.step, last=self.step, label=best, lead=leads[best])
             self.step += 1
 
     def close(self) -> Iterator[Detection]:
-        """Yield the open span, if there is one. The end of a stream closes it too."""
-        span, self.span = self.span, None
+        """Close the open span and yield it, if there is one. The end of a stream does this too."""
+        span = self.span
+        self.span = None
         if span:
             yield span

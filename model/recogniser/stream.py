@@ -1,4 +1,4 @@
-"""Runs a recogniser's stages along a stream, so that its chunks change nothing."""
+"""Runs a recogniser along a stream, with the same result however that is divided into chunks."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -23,7 +23,7 @@ BLOCK = 1024 * FRAME  # the most samples that are measured at once, in whole ste
 
 
 class Stages(NamedTuple):
-    """One engine's way through the golden model. Each stage keeps the state of one stream."""
+    """The stages of the golden model or of the fast engine. Each keeps the state of one stream."""
 
     meter: Callable[[FrontEnd], Callable[[Samples], Measures]]
     features: Callable[[FrontEnd], Callable[[Measures], Frames]]
@@ -66,17 +66,21 @@ class Scorer:
 def recognise(
     recogniser: Recogniser, chunks: Iterable[Samples], stages: Stages, trace: bool
 ) -> Iterator[Recognition]:
-    """Samples that are short of a last whole step are dropped."""
-    meter, detector = stages.meter(recogniser.front_end), stages.detector(recogniser.rule)
+    """Do what `Backend.recognise` describes, with the given stages."""
+    meter = stages.meter(recogniser.front_end)
     scorer = Scorer(recogniser.front_end, recogniser.layers, stages)
+    detector = stages.detector(recogniser.rule)
     for samples in in_whole_steps(chunks, recogniser.step):
-        inputs, scores = scorer(meter(samples))
-        closed, span = tuple(detector.hear(scores)), detector.span
-        opened = Opening(span.first, span.label) if span else None
-        yield Recognition(scores, closed, inputs.astype(np.int64) if trace else None, opened)
-    nothing = np.empty((0, recogniser.classes), np.int64)
-    traced = np.empty((0, recogniser.sizes[0]), np.int64) if trace else None
-    yield Recognition(nothing, tuple(detector.close()), traced)
+        features, scores = scorer(meter(samples))
+        closed = tuple(detector.hear(scores))
+        span = detector.span
+        still_open = Opening(span.first, span.label) if span else None
+        yield Recognition(scores, closed, features.astype(np.int64) if trace else None, still_open)
+
+    # The end of the stream adds no step, but closes the open span.
+    no_scores = np.empty((0, recogniser.classes), np.int64)
+    no_features = np.empty((0, recogniser.sizes[0]), np.int64)
+    yield Recognition(no_scores, tuple(detector.close()), no_features if trace else None)
 
 
 class Features:
@@ -100,10 +104,10 @@ class Network:
 
     def __call__(self, values: Integers) -> Integers:
         for n, layer in enumerate(self._layers):
-            known = np.vstack([self._pasts[n], values])
-            self._pasts[n] = known[len(values) :]
+            inputs = np.vstack([self._pasts[n], values])
+            self._pasts[n] = inputs[len(values) :]
             last = n == len(self._layers) - 1
-            values = outputs(layer, totals(layer, known), last=last)
+            values = outputs(layer, totals(layer, inputs), last=last)
         return values
 
 

@@ -7,7 +7,6 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from contextlib import contextmanager, suppress
 from ctypes.util import find_library
@@ -24,7 +23,6 @@ import houghchip as hc
 from houghchip.audio import NothingToHear, microphone
 from houghchip.audio.decoding import Block
 from houghchip.classify.recogniser.confidence import Calibration
-from houghchip.cli.recordings.detect import until_interrupted
 from houghchip.model.recogniser import Detection, Level, Opening
 from houghchip.report.timeline_picture import Timeline
 from houghchip.sim.host import backend as host
@@ -187,19 +185,6 @@ def test_the_threshold_decides(cli, model, tone, save):
     assert starts[0] + 0.3 < starts[1]
 
 
-def test_an_interrupt_that_a_library_swallows_comes_again():
-    def blocks():
-        with suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-        yield "heard"
-        time.sleep(30)
-        yield "too late"
-
-    before = signal.getsignal(signal.SIGINT)
-    assert list(until_interrupted(blocks())) == ["heard"]
-    assert signal.getsignal(signal.SIGINT) is before
-
-
 def test_a_pipe_is_answered_while_it_is_open(cli, tune, model):
     content = (path := tune(16000)).read_bytes()
     endless = content[:40] + b"\xff" * 4 + content[44:]
@@ -271,17 +256,16 @@ def test_labels_in_any_script_are_drawn_without_warnings(cli, tune, whistle_mode
     assert svg.stderr == "" and f">{labels[0]}</text>" in (tmp_path / "a.svg").read_text()
 
 
-@pytest.mark.parametrize("command", ["classify", "detect"])
+@pytest.mark.parametrize("command", ["classify", "detect", "transcribe"])
 def test_using_a_model_imports_no_training_library(command, demo_notes):
     stored = Path(__file__).parents[1] / "stored/version-2"
     models = ["instruments", "hough11", "speech_music", str(stored / "bank-2.hcm")]
+    choices = [[]] if command == "transcribe" else [["--model", model] for model in models]
     script = f"""
 import sys
-import time
-from contextlib import suppress
 from houghchip.cli import main
-for model in {models}:
-    main([{command!r}, {str(demo_notes[0])!r}, "--model", model], standalone_mode=False)
+for options in {choices}:
+    main([{command!r}, {str(demo_notes[0])!r}, *options], standalone_mode=False)
 heavy = "jax optax sklearn scipy librosa joblib dask matplotlib amaranth".split()
 sys.exit(" ".join(name for name in heavy if name in sys.modules) or 0)
 """

@@ -26,7 +26,7 @@ CAPACITY = Capacity(700, 256)
 def recogniser():
     core = RecogniserCore(BENCH_FRONT_END, capacity=CAPACITY)
     given = {"clocks_per_sample": core.clocks_per_sample, "latency": core.latency}
-    return tidy(to_verilog(Flat(core), "top")), given | {"capacity": CAPACITY}
+    return tidy(to_verilog(Flat(core), "top", compact=True)), given | {"capacity": CAPACITY}
 
 
 @pytest.fixture
@@ -40,7 +40,6 @@ def bench(tmp_path, demo_notes):
     return run
 
 
-@pytest.mark.signoff
 def test_the_recogniser_by_default(bench, recogniser, tmp_path):
     verilog, given = recogniser
     # Every RAM starts unknown, as an iCE40's SPRAM does.
