@@ -107,6 +107,3 @@ int follow_rule(Detector *at, const int64_t *scores, int steps, int classes, Spa
         return run_layer(layer, in, steps, out, stride);                                          \
     }
 FOR_EACH_VARIANT(ENTRY_POINTS)
-
-int measure_avx2(hc_meter *m, const int16_t *s, int n, hc_measure *o) { return measure_portable(m, s, n, o); }
-int measure_avx512(hc_meter *m, const int16_t *s, int n, hc_measure *o) { return measure_portable(m, s, n, o); }
