@@ -11,7 +11,7 @@ from houghchip.cli.hardware.circuit import circuit_options
 from houghchip.hw.board.pll import microphone_clock
 from houghchip.hw.recogniser.vectors import USUAL_NETWORK, tiny_recogniser
 from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import FRAME, Recognition
+from houghchip.model.recogniser import FRAME, Recogniser, Recognition
 from houghchip.sim.host.backend import BoardBackend
 from houghchip.sim.host.virtual import Cable, VirtualBoard
 from houghchip.sim.signoff import board as bench
@@ -30,15 +30,16 @@ def main():
 def link(circuit):
     """How much faster than real time two notes go through the link, opening included."""
     design = circuit.design
-    notes = [houghchip.load(DEMO / f"{name}.flac") for name in ("marimba", "violin-viola")]
+    paths = [DEMO / f"{name}.flac" for name in ("marimba", "violin-viola")]
+    notes = [houghchip.load(path, design.sample_rate) for path in paths]
     seconds = sum(map(len, notes)) / design.sample_rate
 
     def run(backend):
         if isinstance(design, houghchip.ChipConfig):
             return [backend.edges(design, note) for note in notes]
-        if circuit.listens:
+        if isinstance(design, Recogniser):
             return [Recognition.join(backend.recognise(design, [n])).scores.tolist() for n in notes]
-        return [list(backend.notes(design, [note])) for note in notes]
+        return [np.concatenate(list(backend.frames(design, [n]))).tolist() for n in notes]
 
     for delay in (0, 0.016):
         with BoardBackend(VirtualBoard(circuit, Cable(delay))) as backend:
@@ -48,7 +49,7 @@ def link(circuit):
             report = (
                 f"{delay * 1000:2.0f} ms each way: {seconds / (clock() - start):.2f} x real time"
             )
-            if circuit.listens:
+            if circuit.image:
                 start = clock()
                 backend.load(design)
                 report += f"; a load of {len(circuit.image):,} bytes takes {clock() - start:.2f} s"
@@ -61,7 +62,7 @@ def link(circuit):
 @click.option("--netlist", is_flag=True, help="Run the synthesised netlist in place of the RTL.")
 def pins(circuit, sound, netlist):
     """Runs the cocotb bench at a board's pins, and prints how late a span is."""
-    if not circuit.listens:
+    if not circuit.image:
         raise click.UsageError("give a --model that was trained --for-chip")
     folder = Path("build", "board-netlist" if netlist else "microphone")
     verilog = bench.netlist(circuit, folder) if netlist else bench.rtl(circuit)

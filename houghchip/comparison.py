@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 from numpy.typing import ArrayLike
@@ -16,9 +16,10 @@ from houghchip.backends import open_backend
 from houghchip.hw.board.boardfile import Board
 from houghchip.model.backend import Backend
 from houghchip.model.config import ChipConfig
-from houghchip.model.design import Design, DesignKind
+from houghchip.model.design import Design
 from houghchip.model.edges import as_samples
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser import FrontEnd, Recogniser
 from houghchip.sim.check.comparison import Comparison, compare_stream
 from houghchip.sim.check.stretch import Source, Stretch
 from houghchip.sim.check.waveform import write_waveform
@@ -30,6 +31,20 @@ if TYPE_CHECKING:
     from houghchip.classify.base.model import Model
 
 log = logging.getLogger("houghchip")
+
+
+class Part(NamedTuple):
+    """What a kind of design is called in a report, and what is counted of its results."""
+
+    name: str
+    unit: str
+
+
+PARTS: dict[type, Part] = {
+    ChipConfig: Part("array", "edge"),
+    FrontEnd: Part("front end", "frame"),
+    Recogniser: Part("recogniser", "step"),
+}
 
 
 def compare(
@@ -122,16 +137,15 @@ def checks_of(
 
     With `board`, raises InputError unless that board has room for each part.
     """
-    from houghchip.designs import designs_of  # checking an array needs no classifier
     from houghchip.hw.board.circuits import Circuit
 
-    designs = designs_of(model, board)
+    designs = model.designs
     if board:
         for design in designs:
             Circuit(board, design).require_room()
     if not model.is_for_chip:
         log.info("This model's features, scores and label are the host's.")
-    return {each.kind.name.lower(): FileCheck(each, backend, raw) for each in designs}
+    return {PARTS[type(each)].name: FileCheck(each, backend, raw) for each in designs}
 
 
 class Regression:
@@ -175,7 +189,7 @@ class Regression:
     def __str__(self) -> str:
         results = self.results.values()
         empty = sum(result.equal and not result.compared for result in results)
-        what = "step" if self.check.design.kind == DesignKind.RECOGNISER else "edge"
+        what = PARTS[type(self.check.design)].unit
         return (
             f"{len(results)} files, {sum(result.compared for result in results)} {what}s compared: "
             f"{len(results) - self.different - empty} equal, {self.different} different, "

@@ -1,31 +1,17 @@
-"""Which parts of a trained model run on the chip, and which of them a board gets."""
+"""Which part of a trained model a board gets, and the notice that goes with it."""
 
 from houghchip.classify.base.model import Model
-from houghchip.classify.classifiers.triggered import TriggeredModel
-from houghchip.hw.board.boardfile import Board, find_board
 from houghchip.model.design import Design
 from houghchip.model.errors import InputError
 
 
-def designs_of(model: Model, board: Board | None = None) -> list[Design]:
-    """Return a model's recogniser, or else the bank and the array that its features come from.
-
-    A model of the triggered recogniser may have a bank for each family of FPGA, and `board` then
-    chooses one. Raises InputError if the model needs no chip.
-    """
-    if board and isinstance(model, TriggeredModel):
-        for smaller in model.smaller:
-            if find_board(smaller.board).family == board.family:
-                return smaller.designs
-    return model.designs
-
-
-def design_for(board: Board, model: Model) -> Design:
-    """Return what `board` holds for `model`. Raises InputError unless that is one design."""
-    design, *others = designs_of(model, board)
+def design_for(model: Model) -> Design:
+    """Return what a board holds for `model`. Raises InputError unless that is one design."""
+    design, *others = model.designs
     if others:
         raise InputError(
-            "the model's features need both an array and a bank, and a board holds one"
+            "the model's features need both an array and a recogniser's front end, and a board "
+            "holds one"
         )
     return design
 

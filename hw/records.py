@@ -1,4 +1,4 @@
-"""What a bank or a recogniser sends: records of (kind, index, value, last)."""
+"""What a recogniser sends: records of (kind, index, value, last)."""
 
 from enum import IntEnum
 
@@ -8,22 +8,20 @@ EDGE_FIELDS = "phase", "amplitude_class", "votes", "last"
 
 PHASE_BITS = 32
 KIND_BITS, INDEX_BITS, VALUE_BITS = 4, 8, 32
-#: An edge's `value` has its phase in the low bits, then its amplitude class, then its votes.
-EDGE_BITS = 16, 5, 5
+#: A measure's `value` has the band's level in these low bits. Its signed period is above them.
+MEASURE_BITS = 16
 #: A closed span's `value` has in these low bits the number of STEP records that were sent after
 #: that of its last step. Its largest lead is above them.
 QUIET_BITS = 8
 
 
 class Kind(IntEnum):
-    """Records come in this order, but for a bank's edges and gains, which mingle."""
+    """Records come in this order."""
 
-    START = 0  # value: the window's first sample. With `last`, from any core: the stream's end
+    START = 0  # with `last`: the stream has ended, and the next sample starts another
 
-    # A bank, for each window:
-    EDGE = 1  # index: the channel
-    GAIN = 2  # frame by frame
-    COUNTER = 3  # channel by channel
+    # A recogniser that is `measuring`, for each frame and in place of all that follows:
+    MEASURE = 1  # index: the band, from the highest down
 
     # A recogniser, for each step:
     FEATURE = 4  # index: the feature. Only while it traces

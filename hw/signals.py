@@ -1,4 +1,4 @@
-"""Helpers for writing Amaranth, which the array, the bank and the proofs share."""
+"""Helpers for writing Amaranth, which the array, the recogniser and the proofs share."""
 
 from typing import Any
 

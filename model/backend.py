@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from houghchip.model.bank import BankConfig, Note
 from houghchip.model.branches import branches
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Edges, Samples, as_samples
-from houghchip.model.recogniser import Recogniser, Recognition
+from houghchip.model.recogniser import FrontEnd, Recogniser, Recognition
+from houghchip.model.recogniser.meter import Measures
 
 
 class Backend(ABC):
@@ -81,24 +81,22 @@ class Backend(ABC):
         return Edges.join(self.stream(config, [as_samples(samples)]))
 
     @abstractmethod
-    def notes(
-        self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
-    ) -> Iterator[Note]:
-        """Run a bank on a stream, and yield what it counts in each window.
+    def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
+        """Run a recogniser's front end alone on a stream, and yield what it measures.
+
+        A board needs a recogniser's bitstream for this, with any model or none.
 
         Parameters
         ----------
-        bank : BankConfig
-            The bank, such as `houghchip.model.bank.BANK`.
+        front_end : FrontEnd
+            The bands, such as `houghchip.model.recogniser.FRONT_END`.
         chunks : iterable of np.ndarray [shape=(n,), dtype=int16]
-            The samples, at `bank.sample_rate`.
-        edges : bool
-            Whether each note also carries the edges of every channel.
+            The samples, at `front_end.sample_rate`. Those short of a last whole frame are dropped.
 
         Yields
         ------
-        Note
-            A window's first sample, its gains and its counters.
+        np.ndarray [shape=(frames, bands, 2), dtype=int16]
+            The level and the period of each band, from the lowest, in the next frames.
 
         Raises
         ------
@@ -158,7 +156,7 @@ class Backend(ABC):
 
         Parameters
         ----------
-        design : ChipConfig, BankConfig or Recogniser
+        design : ChipConfig, FrontEnd or Recogniser
             The design to look for.
 
         Returns
@@ -180,7 +178,7 @@ class Backend(ABC):
 
         Parameters
         ----------
-        design : ChipConfig, BankConfig or Recogniser
+        design : ChipConfig, FrontEnd or Recogniser
             What will be run.
 
         Raises

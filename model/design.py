@@ -1,4 +1,4 @@
-"""What an array, a bank and a recogniser have in common."""
+"""What an array, a recogniser and its front end have in common."""
 
 import hashlib
 from collections.abc import Hashable
@@ -9,15 +9,17 @@ HASH_BYTES = 8
 
 
 class DesignKind(IntEnum):
-    """The three kinds of design. A board sends these numbers to the host."""
+    """The two kinds of hardware. A board sends these numbers to the host.
+
+    Bitstreams from before the 16 kHz front end send 2 or 3, so those must never be used again.
+    """
 
     ARRAY = 1
-    BANK = 2
-    RECOGNISER = 3
+    RECOGNISER = 4
 
 
 class Design(Hashable, Protocol):
-    """Something that a back end can run, as data: a `ChipConfig`, `BankConfig` or `Recogniser`."""
+    """Something that a back end can run, as data: a `ChipConfig`, `FrontEnd` or `Recogniser`."""
 
     kind: ClassVar[DesignKind]
 
@@ -27,7 +29,9 @@ class Design(Hashable, Protocol):
 
     @property
     def identity(self) -> bytes:
-        """16 bytes that differ between designs of one kind whose results could differ.
+        """Bytes that differ between designs of one kind whose results could differ.
+
+        There are 16, but a front end has only the first half of those of its recognisers.
 
         A bitstream carries them, and the host knows a board by them. They must therefore stay
         the same for the same design, however its class is renamed or rearranged.
@@ -35,7 +39,7 @@ class Design(Hashable, Protocol):
 
     @property
     def description(self) -> str:
-        """A phrase that names it in a message, such as "a bank of 17 channels (650a2b81)"."""
+        """A phrase that names it in a message, such as "a front end of 22 bands (650a2b81)"."""
 
 
 def short_hash(text: str) -> bytes:

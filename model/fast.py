@@ -14,9 +14,10 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Samples, as_samples, stream_in_blocks
 from houghchip.model.engine import best, call
 from houghchip.model.level import FALL_SAMPLES, levelled
-from houghchip.model.recogniser import Recogniser, Recognition
+from houghchip.model.recogniser import FrontEnd, Recogniser, Recognition
 from houghchip.model.recogniser.fast import FAST
-from houghchip.model.recogniser.stream import recognise
+from houghchip.model.recogniser.meter import Measures
+from houghchip.model.recogniser.stream import frames, recognise
 
 BLOCK = 1 << 17
 
@@ -59,6 +60,9 @@ class FastBackend(Backend):
         self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
     ) -> Iterator[Note]:
         return (hear(bank, *window, edges) for window in windows(bank, chunks, rises))
+
+    def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
+        return frames(front_end, chunks, FAST)
 
     def recognise(
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False

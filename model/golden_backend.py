@@ -10,8 +10,9 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Samples, stream_in_blocks
 from houghchip.model.golden import BLOCK, find_edges
 from houghchip.model.level import amplify, levelled
-from houghchip.model.recogniser import Recogniser, Recognition
-from houghchip.model.recogniser.stream import GOLDEN, recognise
+from houghchip.model.recogniser import FrontEnd, Recogniser, Recognition
+from houghchip.model.recogniser.meter import Measures
+from houghchip.model.recogniser.stream import GOLDEN, frames, recognise
 
 
 class GoldenBackend(Backend):
@@ -24,6 +25,9 @@ class GoldenBackend(Backend):
         self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
     ) -> Iterator[Note]:
         return (hear(bank, *window, edges) for window in windows(bank, chunks, rises))
+
+    def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
+        return frames(front_end, chunks, GOLDEN)
 
     def recognise(
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from houghchip.audio.breaks import DeferredError, interruptible
-from houghchip.hw.records import EDGE_BITS, PHASE_BITS, QUIET_BITS, VALUE_BITS, Kind
+from houghchip.hw.records import MEASURE_BITS, PHASE_BITS, QUIET_BITS, Kind
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
-from houghchip.model.bank.config import LEAD_IN
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Edges, Integers, Samples, as_samples
 from houghchip.model.errors import ToolError
-from houghchip.model.recogniser import Detection, Level, Opening, Recogniser, Recognition
+from houghchip.model.recogniser import Detection, FrontEnd, Level, Opening, Recogniser, Recognition
+from houghchip.model.recogniser.meter import Measures
 
 #: Some records of one stream, by field. It may be cut anywhere.
 Batch = Mapping[str, Integers]
@@ -26,7 +25,7 @@ class HardwareBackend(Backend):
 
     @abstractmethod
     def records(self, design: Design, chunks: Iterable[Samples], trace: bool) -> Iterator[Batch]:
-        """Yield what the core sends. `trace` asks for a bank's edges or a recogniser's features."""
+        """Yield what the core sends. `trace` asks for a recogniser's features."""
 
     def stream(self, config: ChipConfig, chunks: Iterable[Samples]) -> Iterator[Edges]:
         fed = found = 0
@@ -48,10 +47,8 @@ class HardwareBackend(Backend):
                 raise ToolError(f"the chip marked {markers} as the end of {fed} samples")
             yield words[batch["last"] == 0]
 
-    def notes(
-        self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
-    ) -> Iterator[Note]:
-        return read_notes(bank, self.records(bank, chunks, edges), edges)
+    def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
+        return read_frames(front_end, self.records(front_end, chunks, False))
 
     def recognise(
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
@@ -59,21 +56,19 @@ class HardwareBackend(Backend):
         return read_recognitions(recogniser, self.records(recogniser, chunks, trace), trace)
 
 
-def read_notes(bank: BankConfig, batches: Iterable[Batch], edges: bool = False) -> Iterator[Note]:
-    """Yield a note for each window. Raises ToolError if records are missing."""
-    start, missing = -LEAD_IN, 0
-    pieces: list[Integers] = []
-    for rows in map(_rows, batches):
-        for piece in filter(len, np.split(rows, np.flatnonzero(rows[:, 0] == Kind.START))):
-            if piece[0, 0] == Kind.START:
-                start += (int(piece[0, 2]) - start) % (1 << VALUE_BITS)  # it wraps after 27 hours
-                pieces, missing = [], len(bank.channels) * len(bank.counter_names)
-            pieces.append(piece)
-            missing -= int(np.count_nonzero(piece[:, 0] == Kind.COUNTER))
-            if missing <= 0:
-                yield _note(bank, start, np.concatenate(pieces), edges)
-    if missing > 0:
-        raise ToolError(f"the chip never finished the window at sample {start}")
+def read_frames(front_end: FrontEnd, batches: Iterable[Batch]) -> Iterator[Measures]:
+    """Yield the frames that each batch completes. Raises ToolError if records are missing."""
+    bands, held = len(front_end.bands), np.empty((0, 3), np.int64)
+    for batch in batches:
+        held = np.concatenate([held, _rows(batch)])
+        if frames := len(held) // bands:
+            whole, held = np.split(held, [frames * bands])
+            by_band = whole.reshape(frames, bands, -1)[:, ::-1]  # the highest band comes first
+            values = _table(by_band.reshape(whole.shape), Kind.MEASURE, frames, bands)
+            periods, levels = np.divmod(values, 1 << MEASURE_BITS)
+            yield np.stack([levels, periods], axis=-1).astype(np.int16)
+    if len(held):
+        raise ToolError(f"the chip sent only {len(held)} of the {bands} bands of its last frame")
 
 
 def read_recognitions(
@@ -85,8 +80,8 @@ def read_recognitions(
     def recognition(rows: Integers) -> Recognition:
         closed = tuple(each for each in spans.follow(rows) if isinstance(each, Detection))
         steps = int(np.count_nonzero(rows[:, 0] == Kind.STEP))
-        scores = _by_step(rows, Kind.SCORE, steps, recogniser.classes)
-        features = _by_step(rows, Kind.FEATURE, steps, recogniser.sizes[0]) if trace else None
+        scores = _table(rows, Kind.SCORE, steps, recogniser.classes)
+        features = _table(rows, Kind.FEATURE, steps, recogniser.sizes[0]) if trace else None
         return Recognition(scores, closed, features, spans.opened)
 
     for batch in batches:
@@ -149,28 +144,11 @@ def _rows(batch: Batch) -> Integers:
     return rows[np.flatnonzero(batch["last"] == 0)]
 
 
-def _by_step(rows: Integers, kind: Kind, steps: int, width: int) -> Integers:
-    values = _values(rows, kind, steps, width)
-    if (rows[rows[:, 0] == kind, 1].reshape(steps, width) != np.arange(width)).any():
+def _table(rows: Integers, kind: Kind, height: int, width: int) -> Integers:
+    """Return the values of one kind of record, whose indices must count through each row."""
+    _, indices, values = rows[rows[:, 0] == kind].T
+    if len(values) != height * width:
+        raise ToolError(f"the chip sent {len(values)} {kind.name} records, not {height * width}")
+    if (indices.reshape(height, width) != np.arange(width)).any():
         raise ToolError(f"the chip sent its {kind.name} records out of order")
-    return values
-
-
-def _values(rows: Integers, kind: Kind, *shape: int) -> Integers:
-    values: Integers = rows[rows[:, 0] == kind, 2]
-    if len(values) != np.prod(shape):
-        raise ToolError(f"the chip sent {len(values)} {kind.name} records, not {np.prod(shape)}")
-    return values.reshape(shape)
-
-
-def _note(bank: BankConfig, start: int, rows: Integers, with_edges: bool) -> Note:
-    channels = len(bank.channels)
-    gains = _values(rows, Kind.GAIN, bank.frames, channels).T
-    counters = _values(rows, Kind.COUNTER, channels, len(bank.counter_names))
-    if not with_edges:
-        return Note(start, gains, counters)
-    _, channel, packed = rows[rows[:, 0] == Kind.EDGE].T
-    widths = np.array(EDGE_BITS)
-    edges = packed[:, None] >> widths.cumsum() - widths & (1 << widths) - 1
-    by_channel = (Edges.from_rows(edges[channel == index]) for index in range(channels))
-    return Note(start, gains, counters, tuple(by_channel))
+    return np.reshape(values, (height, width))

@@ -7,22 +7,19 @@ from functools import cached_property
 
 from amaranth.lib import data, wiring
 
-from houghchip.hw.bank.core import BankCore
 from houghchip.hw.board.boardfile import BOARDS, Board
 from houghchip.hw.cores import LoadableCore, ParallelCore
 from houghchip.hw.cores.interface import edge_layout
 from houghchip.hw.link.protocol import RECORD
 from houghchip.hw.recogniser.core import RecogniserCore
-from houghchip.model.bank import BankConfig
 from houghchip.model.config import ArraySize, ChipConfig
 from houghchip.model.design import Design, DesignKind
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser import FrontEnd, Recogniser
 from houghchip.model.recogniser.image import to_image
 
 ADVICE = {
     DesignKind.ARRAY: "raise --centre-hz, lower --classes or take a larger board",
-    DesignKind.BANK: "use a bank with fewer channels or taps, or take a larger board",
     DesignKind.RECOGNISER: "take a larger board",
 }
 
@@ -33,6 +30,7 @@ class Circuit:
 
     A record has a field `last`, which is set on the one that answers a stream's last sample. For a
     recogniser the bitstream has the front end and room for any model, and the flash has the rest.
+    A front end alone gets the same bitstream, and nothing for the flash.
     """
 
     board: Board
@@ -51,16 +49,21 @@ class Circuit:
 
     def component(self) -> wiring.Component:
         """Return a new instance of the hardware."""
-        match built := self.built:
-            case Recogniser():
-                assert self.board.capacity
-                return RecogniserCore(built.front_end, capacity=self.board.capacity)
-            case BankConfig():
-                return BankCore(built, self.board.family.lanes)
-            case ArraySize():
-                return LoadableCore(built)
+        if self.front_end:
+            assert self.board.capacity
+            return RecogniserCore(self.front_end, capacity=self.board.capacity)
+        built = self.built
+        if isinstance(built, ArraySize):
+            return LoadableCore(built)
         assert isinstance(built, ChipConfig)
         return ParallelCore(built)
+
+    @property
+    def front_end(self) -> FrontEnd | None:
+        """That of a recogniser, or None for an array."""
+        if isinstance(self.design, Recogniser):
+            return self.design.front_end
+        return self.design if isinstance(self.design, FrontEnd) else None
 
     @property
     def built(self) -> Design | ArraySize:
@@ -72,13 +75,12 @@ class Circuit:
     @property
     def built_in(self) -> object:
         """All that its bitstream depends on."""
-        built = self.built
-        return self.board, built.front_end.identity if isinstance(built, Recogniser) else built
+        return self.board, self.front_end.identity if self.front_end else self.built
 
     @property
     def listens(self) -> bool:
         """Whether it is a recogniser, which runs by itself inside a `Listener`."""
-        return isinstance(self.design, Recogniser)
+        return self.front_end is not None
 
     @property
     def advice(self) -> str:
@@ -108,14 +110,16 @@ class Circuit:
         return to_image(self.design) if isinstance(self.design, Recogniser) else b""
 
     def require_room(self) -> None:
-        """Raise InputError if the board has no room for `image`."""
-        if not isinstance(self.design, Recogniser):
+        """Raise InputError if the board has no room for a recogniser, or for its model."""
+        if not self.listens:
             return
         board = self.board
         if not (board.capacity and board.microphone):
             is_users = board.name not in BOARDS
             advice = f"{board.source} has no [recogniser] table" if is_users else self.advice
             raise InputError(f"a recogniser does not fit the {board.name}: {advice}")
+        if not isinstance(self.design, Recogniser):
+            return
         try:
             board.capacity.require_room(self.design)
         except InputError as error:

@@ -40,8 +40,6 @@ class Family:
     find_device: Callable[[str], Device | None] = field(repr=False)
     #: Says which devices are.
     devices: str
-    #: How many filter taps a bank computes in a clock.
-    lanes: int
 
     ram_bits: int  # in one block RAM
     ram_depths: tuple[int, ...]  # that a block RAM can have
@@ -95,7 +93,6 @@ ICE40 = Family(
     name="ice40",
     find_device=_ice40,
     devices="an iCE40 HX or LP of 1K, 4K or 8K, or a UP5K, such as iCE40HX8K-CT256",
-    lanes=3,  # a UP5K has three SPRAMs to spare for the delay lines
     ram_bits=4096,
     ram_depths=(256, 512, 1024, 2048),
     deepest_lut_ram=0,
@@ -121,7 +118,6 @@ ECP5 = Family(
     name="ecp5",
     find_device=_ecp5,
     devices="an ECP5 with its speed and package, such as LFE5U-25F-6BG381C",
-    lanes=16,
     ram_bits=18432,
     ram_depths=(512, 1024, 2048, 4096),
     deepest_lut_ram=32,
@@ -146,7 +142,6 @@ GOWIN = Family(
     name="gowin",
     find_device=_gowin,
     devices="a GW1N-9 or GW1NR-9 of version C, such as GW1NR-LV9QN88PC6/I5",
-    lanes=2,
     ram_bits=18432,
     ram_depths=(512, 1024, 2048, 4096),
     deepest_lut_ram=256,  # which leaves a recogniser's model 20 of the 26 blocks

@@ -75,13 +75,14 @@ class Listener(wiring.Component):
             link.release.eq(images.booting | silent_ticks[-1]),
             link.model_identity.eq(Mux(recogniser.loaded, recogniser.identity, 0)),
             link.overrun.eq(microphone.overrun),
-            link.raw.eq(link.detail == Detail.SAMPLES.value),
+            link.raw.eq((link.detail == Detail.RAW.value) & link.microphone),
             microphone.restart.eq(link.restart),
             images.restart.eq(link.restart),
             images.boot.eq(was_attended & ~link.attended & ~recogniser.loaded),
             images.done.eq(recogniser.loaded | recogniser.failed),
             recogniser.restart.eq(link.restart),
             recogniser.trace.eq(link.detail == Detail.TRACE.value),
+            recogniser.measuring.eq(link.detail == Detail.RAW.value),
         ]
 
         # The meter must not change while its record is on its way out, so samples wait for that.

@@ -4,8 +4,8 @@ from amaranth import Array, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.bank.parts import GAIN_BITS
 from houghchip.hw.link.line import UartTransmitter
+from houghchip.hw.recogniser.parts import LEVEL_BITS
 from houghchip.hw.signals import named
 
 BAUD = 31_250
@@ -27,7 +27,7 @@ class MidiOutput(wiring.Component):
 
     gate: In(1)
     key: In(7)
-    level: In(GAIN_BITS)
+    level: In(LEVEL_BITS)
     tx: Out(1, init=1)
 
     def __init__(self, clock_hz: int) -> None:

@@ -1,6 +1,6 @@
 """A board's top level: a circuit behind the serial link."""
 
-from amaranth import Cat, Const, Module, ResetInserter
+from amaranth import Cat, Module, ResetInserter
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -9,9 +9,7 @@ from houghchip.hw.board.circuits import Circuit
 from houghchip.hw.board.listener import PINS, Listener
 from houghchip.hw.board.pll import microphone_clock
 from houghchip.hw.link.endpoint import Endpoint
-from houghchip.hw.link.protocol import BLOCK_SAMPLES, Descriptor, Detail
-from houghchip.hw.records import Kind
-from houghchip.model.design import DesignKind
+from houghchip.hw.link.protocol import BLOCK_SAMPLES, Descriptor
 from houghchip.model.errors import InputError
 
 #: Blocks in the inbox and bytes in the outbox. The first that leaves the circuit its RAM is taken.
@@ -103,14 +101,7 @@ class Top(wiring.Component):
             return m
 
         m.submodules.circuit = circuit = ResetInserter(link.restart)(self.circuit.component())
-        record, wanted = circuit.o.payload, Const(1)
-        if self.descriptor.kind == DesignKind.BANK:
-            wanted = (record.kind != Kind.EDGE.value) | (link.detail == Detail.TRACE.value)
         wiring.connect(m, link.samples, circuit.i)
-        m.d.comb += [link.records.payload[name].eq(record[name]) for name, _ in record.shape()]
-        m.d.comb += [
-            link.records.valid.eq(circuit.o.valid & wanted),
-            circuit.o.ready.eq(link.records.ready | ~wanted),
-            self.leds.eq(Cat(~endpoint.tx, 1)),
-        ]
+        wiring.connect(m, circuit.o, link.records)
+        m.d.comb += self.leds.eq(Cat(~endpoint.tx, 1))
         return m

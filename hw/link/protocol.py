@@ -61,7 +61,7 @@ REPLY = data.StructLayout(
     }
 )
 
-#: One layout for every bank and recogniser, so that the host need not know which it has.
+#: A recogniser's record as it goes on the line, with each number in bytes of its own.
 RECORD = data.StructLayout(
     {
         "kind": KIND_BITS,
@@ -120,20 +120,22 @@ def unpack(layout: data.Layout, records: bytes) -> dict[str, Integers]:
 
 
 class Detail(IntEnum):
-    """Which of a bank's or a recogniser's records the host wants."""
+    """Which of a recogniser's records the host wants."""
 
-    RESULTS = 0  # a bank's gains and counters, or a recogniser's spans
+    RESULTS = 0  # the spans
     SCORES = 1
-    TRACE = 2  # with a bank's edges, or a recogniser's features
-    SAMPLES = 3  # of the microphone, in place of records. They are sent only once
+    TRACE = 2  # also the features
+    #: No model runs. A host's samples give the measures of their frames, and the microphone's
+    #: samples are sent themselves, but only once.
+    RAW = 3
 
 
 @dataclass(frozen=True)
 class Descriptor:
     """What a board holds: the first bytes that it sends in every session.
 
-    A bank's identity is 8 bytes of a SHA-256 of `BankConfig.identity_text`, and then zeros. An
-    array's has one of three forms:
+    A recogniser's identity is a hash of its front end, and then one of its model. An array's has
+    one of three forms:
 
         core                    bytes 0 to 7          8 to 11      12, 13   14, 15
         folded                  zeros                 zeros        classes  the largest span
@@ -182,7 +184,7 @@ class Descriptor:
                 return (self.array_size or ChipConfig.from_identity(self.identity)).description
             except InputError:
                 return f"an array with a fixed pattern or gain ({self.identity[:4].hex()})"
-        if self.kind == DesignKind.BANK:
-            return f"a bank ({self.identity[:4].hex()})"
+        if self.kind != DesignKind.RECOGNISER:
+            return "a bitstream from an earlier release of houghchip"
         model = self.identity[HASH_BYTES:]
         return f"a recogniser ({model[:4].hex()})" if any(model) else "a recogniser with no model"

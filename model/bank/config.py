@@ -3,12 +3,11 @@
 from bisect import bisect
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import ClassVar
 
 import numpy as np
 
 from houghchip.model.config import ChipConfig
-from houghchip.model.design import HASH_BYTES, DesignKind, short_hash
+from houghchip.model.design import HASH_BYTES, short_hash
 from houghchip.model.edges import Edges, Integers
 from houghchip.model.errors import InputError, require_range
 
@@ -111,8 +110,6 @@ class BankConfig:
     InputError
         If a value is out of its range. The message gives the limit.
     """
-
-    kind: ClassVar = DesignKind.BANK
 
     channels: tuple[Channel, ...] = field(hash=False)  # a thousand taps are slow to hash
     array: ChipConfig = ChipConfig(centre_hz=2205, classes=4, threshold=2)  # noqa: RUF009

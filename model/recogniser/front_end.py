@@ -3,10 +3,10 @@
 import json
 from dataclasses import astuple, dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from houghchip.model.config import ChipConfig
-from houghchip.model.design import short_hash
+from houghchip.model.design import DesignKind, short_hash
 from houghchip.model.errors import InputError, require_range
 
 SAMPLE_RATE = 16000
@@ -61,6 +61,9 @@ class Band:
 class FrontEnd:
     """The bands of a recogniser, from the lowest, and when it sleeps."""
 
+    #: A back end runs a front end alone on the recogniser's own hardware.
+    kind: ClassVar = DesignKind.RECOGNISER
+
     bands: tuple[Band, ...]
     #: It sleeps from this many quiet frames in a row on. 96 are 2.3 s, more than a network's reach.
     frames_to_sleep: int = 96
@@ -108,6 +111,10 @@ class FrontEnd:
     def identity(self) -> bytes:
         """The first half of a recogniser's identity. Flashed boards depend on the text hashed."""
         return short_hash(json.dumps(astuple(self)))
+
+    @property
+    def description(self) -> str:
+        return f"a recogniser's front end of {len(self.bands)} bands ({self.identity[:4].hex()})"
 
 
 #: Fourth-order Butterworth band-passes, a third of an octave wide, at the full rate. Each has the

@@ -42,6 +42,11 @@ def in_whole_steps(chunks: Iterable[Samples], step: int) -> Iterator[Samples]:
         held = held[whole:].copy()  # the caller may use its chunk again
 
 
+def frames(front_end: FrontEnd, chunks: Iterable[Samples], stages: Stages) -> Iterator[Measures]:
+    """Yield the measures of a stream's whole frames."""
+    return map(stages.meter(front_end), in_whole_steps(chunks, FRAME))
+
+
 class Scorer:
     """Turns the measures of a stream's next whole steps into their features and scores."""
 

@@ -163,7 +163,7 @@ def sample_words(samples: Samples, ends: bool = True) -> list[Word]:
 
 
 def as_batch(records: Sequence[Word]) -> Batch:
-    """Return the words of a bank or a recogniser as `houghchip.sim.records` reads them."""
+    """Return the words of a recogniser as `houghchip.sim.records` reads them."""
     return dict(zip(FIELDS, np.array(records).T, strict=True))
 
 

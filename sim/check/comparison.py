@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.edges import Samples
 from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import Detection, Recogniser, Recognition
-from houghchip.model.recogniser.design import BAND_FEATURES, FRAME_FEATURES
+from houghchip.model.recogniser import MEASURES, Detection, FrontEnd, Recogniser, Recognition
+from houghchip.model.recogniser.meter import Measures
 from houghchip.sim.check.stretch import Source
 from houghchip.sim.records import Batch, read_recognitions
 
@@ -25,7 +24,7 @@ class Mismatch:
     """The first difference in the earliest stage that has one. A missing value is None."""
 
     stage: str
-    #: The number of the edge, window or step, and then the same in words, such as "window 3".
+    #: The number of the edge, frame or step, and then the same in words, such as "step 3".
     index: int
     when: str
     #: Which of its values differs.
@@ -48,7 +47,7 @@ class Comparison:
     Attributes
     ----------
     counts : dict of str to int
-        How much was compared: each "edge" of an array, each "edge" and "window" of a bank, or each
+        How much was compared: each "edge" of an array, each "frame" of a front end, or each
         "step" and "span" of a recogniser.
     first_mismatch : Mismatch or None
         The first difference, with its `stage`, its `index`, and the `expected` and `actual` value.
@@ -70,7 +69,7 @@ class Comparison:
 
     @property
     def compared(self) -> int:
-        """The number of edges, or of a recogniser's steps. If it is 0, `equal` proves nothing."""
+        """The number of edges, frames or steps. If it is 0, `equal` proves nothing."""
         return next(iter(self.counts.values()))
 
     def __str__(self) -> str:
@@ -106,8 +105,8 @@ def compare_records(recogniser: Recogniser, samples: Samples, records: Batch) ->
 def _run(backend: Backend, design: Design, chunks: Iterable[Samples]) -> Iterator[Any]:
     if isinstance(design, Recogniser):
         return backend.recognise(design, chunks, trace=True)
-    if isinstance(design, BankConfig):
-        return backend.notes(design, chunks, edges=True)
+    if isinstance(design, FrontEnd):
+        return backend.frames(design, chunks)
     assert isinstance(design, ChipConfig)
     return backend.stream(design, chunks)
 
@@ -119,10 +118,9 @@ def compare_results(design: Design, golden: Iterable[Any], other: Iterable[Any])
         steps, first = _scan(partial(_in_step, design), *map(_steps, (golden, other), spans))
         count, in_spans = _scan(_in_span, *spans)
         return Comparison({"step": steps, "span": count}, first or in_spans)
-    if isinstance(design, BankConfig):
-        counts = {"edge": 0, "window": 0}
-        counts["window"], first = _scan(partial(_in_window, design), _notes(golden, counts), other)
-        return Comparison(counts, first)
+    if isinstance(design, FrontEnd):
+        count, first = _scan(_in_frame, _frames(golden), _frames(other))
+        return Comparison({"frame": count}, first)
     golden, other = chain.from_iterable(golden), chain.from_iterable(other)
     first_edge = next(golden, None)
     count, first = _scan(_in_edge, chain([first_edge] if first_edge else [], golden), other)
@@ -145,27 +143,20 @@ def _in_edge(index: int, expected: object, actual: object) -> Mismatch:
     return Mismatch("edges", index, "the array", place, expected, actual)
 
 
-def _notes(notes: Iterable[Note], counts: dict[str, int]) -> Iterator[Note]:
-    for note in notes:
-        counts["edge"] += sum(map(len, note.edges))
-        yield note
+def _frames(pieces: Iterable[Measures]) -> Iterator[list[int]]:
+    """Yield each frame's measures as one row, band after band."""
+    for frame in chain.from_iterable(pieces):
+        yield frame.ravel().tolist()
 
 
-def _in_window(
-    bank: BankConfig, index: int, expected: Note | None, actual: Note | None
-) -> Mismatch:
-    when, starts = f"window {index}", [note and note.start for note in (expected, actual)]
-    if not expected or not actual or expected.start != actual.start:
-        return Mismatch("onset", index, when, "the start", *starts)
-    stages = {"gains": "frame {}", "edges": "edge {} (phase, class, votes)", "counters": "{}"}
-    for stage, item in stages.items():
-        tables = getattr(expected, stage), getattr(actual, stage)
-        for channel, lists in enumerate(zip(*tables, strict=True)):
-            if found := _scan(lambda *difference: difference, *lists)[1]:
-                name = bank.counter_names[found[0]] if stage == "counters" else found[0]
-                place = f"{item.format(name)} of channel {channel}"
-                return Mismatch(stage, index, when, place, *found[1:])
-    raise AssertionError("the notes differ in no stage")
+def _in_frame(frame: int, expected: list[int] | None, actual: list[int] | None) -> Mismatch:
+    if not expected or not actual:
+        sides = (row and "present" for row in (expected, actual))
+        return Mismatch("measures", frame, f"frame {frame}", "the frame", *sides)
+    n, *values = _scan(lambda *difference: difference, expected, actual)[1]
+    band, measure = divmod(n, len(MEASURES))
+    place = f"the {MEASURES[measure]} of band {band}"
+    return Mismatch("measures", frame, f"frame {frame}", place, *values)
 
 
 def _steps(pieces: Iterable[Recognition], spans: list[Detection]) -> Iterator[list[int]]:
@@ -185,9 +176,7 @@ def _in_step(
     n, *values = _scan(lambda *difference: difference, expected, actual)[1]
     if n >= recogniser.sizes[0]:
         return Mismatch("scores", step, f"step {step}", f"class {n - recogniser.sizes[0]}", *values)
-    bands = range(len(recogniser.front_end.periods))
-    names = [f"the {kind} of band {band}" for band in bands for kind in BAND_FEATURES]
-    names += [f"the {kind}" for kind in FRAME_FEATURES]
+    names = recogniser.front_end.feature_names
     frame, feature = divmod(n, len(names))
     when = f"frame {step * recogniser.step_frames + frame} (step {step})"
     return Mismatch("features", step, when, names[feature], *values)

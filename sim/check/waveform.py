@@ -1,14 +1,10 @@
 """Writes a core's waveform, for a stretch of time or around the place that a comparison names."""
 
-from itertools import islice
-
 from houghchip import store
-from houghchip.model.bank import BankConfig
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design
 from houghchip.model.errors import InputError
-from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser import FRAME, FrontEnd, Recogniser
 from houghchip.sim.check.comparison import Comparison
 from houghchip.sim.check.stretch import Source, Stretch
 from houghchip.sim.rtl import probe
@@ -28,7 +24,7 @@ def write_waveform(
     """Write a VCD file, and return the samples that go in meanwhile.
 
     Unless `stretch` names a time, it shows the first mismatch or, with none, the first edge,
-    window or step.
+    frame or step.
     """
     if not result.samples:
         raise InputError("there are no samples, and so no waveform")
@@ -40,10 +36,8 @@ def write_waveform(
     elif isinstance(design, Recogniser):  # from the step's last samples to its last record
         steps = index + 1
         start, stop = steps * design.step - MARGIN, result.samples
-    elif isinstance(design, BankConfig):
-        notes = islice(GoldenBackend().notes(design, source()), index, None)
-        start = next((max(note.start, 0) for note in notes), 0)
-        stop = start + 8 * MARGIN
+    elif isinstance(design, FrontEnd):  # a frame is measured while the next one's samples go in
+        start, stop = (index + 1) * FRAME - MARGIN, (index + 3) * FRAME
     else:
         assert isinstance(design, ChipConfig)
         edges = (mismatch.expected, mismatch.actual) if mismatch else (result.first_edge,)

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 from msgspec import structs
@@ -16,10 +15,10 @@ from houghchip.hw.cores.interface import edge_layout
 from houghchip.hw.link import protocol
 from houghchip.hw.link.protocol import RECORD, Descriptor, Detail
 from houghchip.model.config import ArraySize, ChipConfig
-from houghchip.model.design import HASH_BYTES, Design, DesignKind
+from houghchip.model.design import Design, DesignKind
 from houghchip.model.edges import Samples, as_samples
 from houghchip.model.errors import InputError, ToolError
-from houghchip.model.recogniser import Detection, Level, Opening, Recogniser
+from houghchip.model.recogniser import Detection, FrontEnd, Level, Opening, Recogniser
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.host.link import Line, Port, SerialPort, Session
 from houghchip.sim.records import Batch, HardwareBackend, read_reports
@@ -44,7 +43,11 @@ class BoardBackend(HardwareBackend):
         self._open(design)
 
     def records(self, design: Design, chunks: Iterable[Samples], trace: bool) -> Iterator[Batch]:
-        session, layout = self._open(design, Detail.TRACE if trace else Detail.SCORES), RECORD
+        if isinstance(design, FrontEnd):
+            detail = Detail.RAW
+        else:
+            detail = Detail.TRACE if trace else Detail.SCORES
+        session, layout = self._open(design, detail), RECORD
         if isinstance(design, ChipConfig):
             size = session.descriptor.array_size
             layout = edge_layout(size or design)
@@ -92,12 +95,12 @@ class BoardBackend(HardwareBackend):
 
         Raises ToolError if the bitstream is no recogniser's, or if any sample is lost.
         """
-        session = Session(self.line, Detail.SAMPLES, microphone=True)
+        session = Session(self.line, Detail.RAW, microphone=True)
         held = session.descriptor
         if (held.version, held.kind) != (protocol.VERSION, DesignKind.RECOGNISER):
             board = _board_of(held)
             raise ToolError(
-                f"{self._holding(held)}, but only a recogniser records. "
+                f"{self._holding(held)}, but only this release's recogniser records. "
                 + _build_advice(board if board.capacity else LARGE_BOARD, " --model instruments")
             )
         return (
@@ -167,11 +170,11 @@ def _after_settings(
 def _serves(held: Descriptor, design: Design) -> bool:
     if held.array_size and isinstance(design, ChipConfig):
         return held.array_size.holds(design)
-    wanted = protocol.VERSION, design.kind, design.identity
-    return (held.version, held.kind, held.identity) == wanted
+    # A front end's identity is the start of its recognisers', so any model or none will do.
+    is_same_kind = (held.version, held.kind) == (protocol.VERSION, design.kind)
+    return is_same_kind and held.identity.startswith(design.identity)
 
 
 def _can_load(held: Descriptor, design: Design) -> bool:
     """Tell whether the board differs from the design in its model at most."""
-    with_model = replace(held, identity=held.identity[:HASH_BYTES] + design.identity[HASH_BYTES:])
-    return design.kind == DesignKind.RECOGNISER and _serves(with_model, design)
+    return isinstance(design, Recogniser) and _serves(held, design.front_end)

@@ -208,7 +208,9 @@ class Session:
         microphone: bool = False,
         model: bool = False,
     ) -> None:
-        self.line, self._detail = line, detail
+        self.line = line
+        #: Whether the output is the microphone's samples, which the board cannot send again.
+        self._is_recording = microphone and detail == Detail.RAW
         self._attempt = 0
         self._blocks: deque[Block] = deque()  # from number `_received` on
         self._sent = self._received = self._consumed = 0
@@ -268,7 +270,7 @@ class Session:
             yield from self._collect(record_bytes, expects_progress=False)
 
     def _collect(self, record_bytes: int, *, expects_progress: bool = True) -> Iterator[bytes]:
-        unacknowledged = (self._position - self._acknowledged) * (self._detail != Detail.SAMPLES)
+        unacknowledged = 0 if self._is_recording else self._position - self._acknowledged
         if self.line.poll_is_due or unacknowledged >= self.descriptor.outbox_bytes // 8:
             self._request()
         if self._take_replies() and not expects_progress:
@@ -328,7 +330,7 @@ class Session:
 
         known = (self._position - header["position"]) % 2**16  # bytes of it that we have
         missed = known >= 2**15
-        if missed and self._detail == Detail.SAMPLES:
+        if missed and self._is_recording:
             raise ToolError(
                 f"samples from the board on {self.line.port.name} were lost on the way: try again, "
                 "with a less busy computer or another cable"

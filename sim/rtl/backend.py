@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from houghchip.hw.records import EDGE_FIELDS, FIELDS
-from houghchip.model.bank import BankConfig
 from houghchip.model.capacity import Capacity, needs
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design, DesignKind
@@ -104,14 +103,11 @@ def _library(design: Design, core: str, lanes: int, debug: bool) -> ctypes.CDLL:
     """Return the compiled core of a design. Designs that one core can load share it."""
 
     def component() -> "wiring.Component":
-        from houghchip.hw.bank.core import BankCore
         from houghchip.hw.cores import Flat, LoadableCore, flat_core
         from houghchip.hw.recogniser.core import RecogniserCore
 
         if isinstance(design, Recogniser):
             return Flat(RecogniserCore(design.front_end, lanes, capacity=_room_for(design)))
-        if isinstance(design, BankConfig):
-            return Flat(BankCore(design, lanes))
         assert isinstance(design, ChipConfig)
         return Flat(LoadableCore(design.size)) if core == "loadable" else flat_core(design, core)
 
@@ -120,11 +116,10 @@ def _library(design: Design, core: str, lanes: int, debug: bool) -> ctypes.CDLL:
     if isinstance(design, Recogniser):
         built = design.front_end.identity, lanes, _room_for(design)
         return load(f"the recogniser{probed}", parameters=built, macro="LOADS", level="-O3")
-    if isinstance(design, ChipConfig):
-        what = f"the {core} core of span {design.span}{probed}"
-        identity = (design.size if core == "loadable" else design).identity
-        return load(what, parameters=identity, macro="ARRAY")
-    return load(f"the bank{probed}", parameters=(design.identity, lanes))
+    assert isinstance(design, ChipConfig)
+    what = f"the {core} core of span {design.span}{probed}"
+    identity = (design.size if core == "loadable" else design).identity
+    return load(what, parameters=identity, macro="ARRAY")
 
 
 def _room_for(recogniser: Recogniser) -> Capacity:

@@ -34,7 +34,7 @@ def circuit_options(default_board: str | None) -> Callable[[Command], Command]:
             refuse_given(["threshold"], OWN_THRESHOLD)
             refuse_given(ARRAY_NAMES, "it applies to an array, not to --model: it has its own")
             loaded = load_model(model)
-            circuit = Circuit(chosen, design_for(chosen, loaded), core, notice_of(loaded))
+            circuit = Circuit(chosen, design_for(loaded), core, notice_of(loaded))
             return command(circuit=circuit, **rest)
 
         settings: Any = {"default": default_board} if default_board else {"required": True}
@@ -50,7 +50,8 @@ def circuit_options(default_board: str | None) -> Callable[[Command], Command]:
             click.option(
                 "--model",
                 help="A model file, or a shipped model such as instruments. The board gets its "
-                "recogniser if it was trained --for-chip, else its front end.  [default: an array]",
+                "recogniser if it was trained --for-chip, or else what its features come from.  "
+                "[default: an array]",
             ),
             click.option(
                 "--core",

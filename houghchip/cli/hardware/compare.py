@@ -22,12 +22,12 @@ from houghchip.workers import Workers
     "model_name",
     help="Check this model's hardware, and name the first stage that differs.",
 )
-@click.option("--board", help="Check what this board would hold of the model.")
+@click.option("--board", help="Also check that this board has room for the model.")
 @click.option("--raw", is_flag=True, help="Leave the level alone.")
 @click.option(
     "--waveform",
     type=WAVEFORM_FILE,
-    help="Write a VCD file around the first mismatch or, with none, the first edge or step.",
+    help="Write a VCD file around the first mismatch or, with none, the first edge, frame or step.",
 )
 @click.option("--start", type=float, metavar="SECONDS", help="Start the waveform here instead.")
 @click.option("--end", type=float, metavar="SECONDS", help="End the waveform here instead.")

@@ -39,7 +39,7 @@ def command(
     """
     cable = Cable(delay_ms / 1000, faults["baud_error"], faults["loss"], faults["damage"])
     if sounds and not circuit.listens:
-        raise click.UsageError("--microphone applies to a --model that was trained --for-chip")
+        raise click.UsageError("--microphone applies to a --model that runs on the recogniser")
     if link and (link.exists() or link.is_symlink()):
         raise InputError(f"{link} exists: remove it, or choose another --link")
     recordings = [audio.load(path, circuit.design.sample_rate, raw=True) for path in sounds]

@@ -1,24 +1,21 @@
-"""Runs the cocotb benches of the bank and the recogniser."""
+"""Runs the cocotb bench of the recogniser."""
 
 import json
 import re
-from dataclasses import replace
 
 import pytest
 
 import houghchip as hc
-from houghchip.hw.bank.core import BankCore
 from houghchip.hw.convert import to_verilog
 from houghchip.hw.cores import Flat
 from houghchip.hw.flow.tidy import tidy
 from houghchip.hw.recogniser.core import RecogniserCore
-from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, TINY_BANK
+from houghchip.hw.recogniser.vectors import BENCH_FRONT_END
 from houghchip.model.capacity import Capacity
 from houghchip.sim.benches.run import BenchFailure, run_bench
 
 pytestmark = pytest.mark.cocotb
 
-SHORT = replace(TINY_BANK, stages=(1, 1))
 CAPACITY = Capacity(700, 256)
 
 
@@ -65,17 +62,3 @@ def test_a_planted_fault_fails_the_bench(bench, recogniser, right, wrong, only, 
     assert count
     with pytest.raises(BenchFailure, match=message):
         bench("recogniser", verilog, only=only, **given)
-
-
-def test_the_triggered_bank(bench):
-    verilog = to_verilog(Flat(BankCore(SHORT, lanes=16)), "top")
-    contents = r"(?s)(module \w+_cells\(.*?)(  initial begin\n.*?  end\n)"  # of the SPRAMs
-    assert sum(found[1].count("words[") for found in re.findall(contents, verilog)) > 2048
-    verilog = re.sub(contents, r"\1", verilog)
-    assert len(bench("bank", verilog, bank=SHORT)) == 3
-
-
-def test_bank_in_clip_mode(bench):
-    bank = replace(SHORT, trigger=None)
-    verilog = to_verilog(Flat(BankCore(bank, lanes=7)), "top")
-    assert len(bench("bank", verilog, bank=bank, only="pauses")) == 1
