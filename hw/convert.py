@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter
 from itertools import groupby
+from typing import NamedTuple
 
 from amaranth.back import rtlil
 from amaranth.lib import wiring
@@ -17,6 +18,24 @@ COMPACT = """
 proc -norom; memory_collect; opt_merge; opt_clean; opt_dff
 pmux2shiftx; opt_muxtree; opt_expr; opt_merge; opt_clean -purge
 """
+
+
+class Ram(NamedTuple):
+    """A memory that can be written, which is a module of its own in Verilog."""
+
+    #: The instances that hold it, from the top down, and then its own.
+    path: tuple[str, ...]
+    depth: int
+    #: The RTL may round a depth up to a power of two, and say how much of that it uses.
+    used_words: int
+    width: int
+    #: The bits of each of the module's ports.
+    ports: dict[str, int]
+    #: Whether it writes whole words through one port, and has one registered read of the old word.
+    is_plain: bool
+
+    def module_name(self, top: str) -> str:
+        return re.sub(r"\W", "_", ".".join([top, *self.path]))
 
 
 def to_rtlil(design: wiring.Component, name: str = "top") -> str:
@@ -67,8 +86,9 @@ def to_verilog(design: wiring.Component, name: str, *, compact: bool = False) ->
     """
     steps = COMPACT if compact else AS_WRITTEN
     text = _yosys(_memories_as_modules(to_rtlil(design, name)), steps, "write_verilog")
-    # This one saves a block RAM from the logic that would settle a read during a write.
+    # One attribute stays, as it saves a block RAM from logic to settle a read during a write.
     text = re.sub(r"(?m)^ *\(\* (?!no_rw_check ).*\*\)\n", "", text)
+    text = text.replace("(* full_case = 32'd1 *) ", "")  # yosys leaves it on an operator
     text = text.replace("(* no_rw_check = 32'd1 *)", "(* no_rw_check *)")
     text = re.sub(rf"\\({name}\.\S+) ", lambda module: re.sub(r"\W", "_", module[1]), text)
     # The top's ports in the order of its signature, after the clock and the reset.
@@ -81,6 +101,28 @@ def to_verilog(design: wiring.Component, name: str, *, compact: bool = False) ->
     # rules is no event and leaves X behind. A non-blocking assignment is one under both.
     text = re.sub(r"\\\$auto\$verilog_backend\S+ ", "wake", text)
     return text.replace("reg wake = 0;", "reg wake;\n  initial wake <= 0;")
+
+
+def rams_of(design: wiring.Component) -> list[Ram]:
+    """Return the RAMs that `to_verilog` makes modules of."""
+    rams = []
+    netlist = _memories_as_modules(to_rtlil(design))
+    for name, text in re.findall(r"(?ms)^module \\top\.(\S+)\n(.*?)^end$", netlist):
+        if "cell $memwr" not in text:
+            continue
+        ((width, depth),) = re.findall(r"(?m)^  memory width (\d+) size (\d+) ", text)
+        used_words = re.search(r"attribute \\used_words (\d+)", text)
+        declared = re.findall(r"(?m)^  wire width (\d+) (?:in|out)put \d+ \\(\w+)$", text)
+        ports = {port: int(bits) for bits, port in declared}
+        is_plain = (
+            text.count("cell $memwr") == text.count("cell $memrd") == 1
+            and "\\CLK_ENABLE 0" not in text
+            and "\\TRANSPARENCY_MASK 1'0" in text
+            and ports.get("write_en", 1) == 1
+        )
+        words = int(used_words[1] if used_words else depth)
+        rams.append(Ram(tuple(name.split(".")), int(depth), words, int(width), ports, is_plain))
+    return rams
 
 
 def _memories_as_modules(netlist: str) -> str:

@@ -17,7 +17,7 @@ def draw(report: Mapping[str, Any], title: str) -> Figure:
     columns = {
         "area_mm2": ("Area", "mm²"),
         "microwatts": ("On sound", "µW"),
-        "silence_microwatts": ("On silence", "µW"),
+        "quiet_microwatts": ("In a quiet room", "µW"),
         "idle_microwatts": (f"Idle at {report['idle_clock_mhz']:g} MHz", "µW"),
     }
     figure, all_axes = panels(len(columns), height=1.7 + 0.25 * len(stages), sharey=True)

@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import count
 
 from houghchip.hw.asic.liberty import Cell
-from houghchip.hw.asic.netlist import CLOCK_FANOUT, Json, Label
+from houghchip.hw.asic.netlist import CLOCK_FANOUT, Json, Label, unused_net
 
 #: A gate that runs takes about as much energy as one flip-flop, and does not pay for fewer.
 FEWEST_GATED = 3
@@ -15,8 +15,7 @@ FEWEST_GATED = 3
 
 def gate_clocks(module: Json, gate: Cell) -> None:
     """Put `gate` before the flip-flops that share an enable, and another before a stage's gates."""
-    bits = (bit for net in module["netnames"].values() for bit in net["bits"])
-    new_nets = count(1 + max(bit for bit in bits if isinstance(bit, int)))
+    new_nets = count(unused_net(module))
     clock_pin, enable_pin, output_pin = map(gate.gate_pin, ("clock", "enable", "out"))
 
     def add(cell: Json, output: str) -> list[int]:
@@ -47,7 +46,8 @@ def gate_clocks(module: Json, gate: Cell) -> None:
 
     for stage, gates in by_stage.items():
         for first in range(0, len(gates), CLOCK_FANOUT):
-            if len(group := gates[first : first + CLOCK_FANOUT]) >= FEWEST_GATED:
+            group = gates[first : first + CLOCK_FANOUT]
+            if len(group) >= FEWEST_GATED:
                 enables = {"A": [cell["connections"][enable_pin][0] for cell in group]}
                 widths = {"A_WIDTH": len(group), "A_SIGNED": 0, "Y_WIDTH": 1}
                 either = {"type": "$reduce_or", "parameters": widths, "connections": enables}

@@ -3,6 +3,7 @@
 import gzip
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
@@ -94,10 +95,12 @@ class Cell:
     usable: bool = True
     is_memory: bool = False
     is_clock_gate: bool = False
-    #: Of a flip-flop: the names of its state and that state's inverse, and two formulas.
+    #: Of a flip-flop: the names of its state and that state's inverse, and its formulas.
     state: Sequence[str] = ()
     clocked_on: str = ""
     next_state: str = ""
+    clear: str = ""
+    preset: str = ""
 
     def named(self, direction: str) -> list[str]:
         return [name for name, pin in self.pins.items() if pin.direction == direction]
@@ -105,6 +108,10 @@ class Cell:
     def bus(self, name: str) -> list[str]:
         """Return the pins of a bus from its lowest bit, or none if the cell has no such bus."""
         return [f"{name}[{n}]" for n in range(sum(x.startswith(f"{name}[") for x in self.pins))]
+
+    def ports(self, direction: str) -> dict[str, int]:
+        """Return the bits of each port, where a bus is one port."""
+        return Counter(name.partition("[")[0] for name in self.named(direction))
 
     def gate_pin(self, role: str) -> str:
         return next(name for name, pin in self.pins.items() if pin.gate_role == role)
@@ -118,6 +125,12 @@ class Cell:
     def is_buffer(self) -> bool:
         functions = [self.pins[name].function.strip("() ") for name in self.named("output")]
         return len(self.pins) == 2 and functions == self.named("input")
+
+    @property
+    def tied_to(self) -> str:
+        """The "0" or "1" that a tie cell gives. For any other cell it is empty."""
+        functions = [pin.function.strip("() ") for pin in self.pins.values()]
+        return functions[0] if functions in (["0"], ["1"]) else ""
 
 
 class Source(NamedTuple):
@@ -144,6 +157,8 @@ class Library:
     passed_over: list[Source]
     sources: dict[str, Source] = field(default_factory=dict)  # by cell
     cells: dict[str, Cell] = field(default_factory=dict)
+    #: The unit of time of the main file, in which timing constraints must be given.
+    nanoseconds: float = 1.0
 
     def usable(self, quality: str) -> list[Cell]:
         """Return the cells that have this attribute of `Cell`, smallest first."""
@@ -181,7 +196,10 @@ def read_library(paths: Iterable[Path]) -> Library:
     needed = dict.fromkeys([main, *filter(is_needed, sources)])
     library = Library(main, [source for source in sources if source not in needed])
     for source in sorted(needed, key=distance):
-        for cell in _read_cells(source):
+        cells, nanoseconds = _read_cells(source)
+        if source == main:
+            library.nanoseconds = nanoseconds
+        for cell in cells:
             library.sources.setdefault(cell.name, source)
             library.cells.setdefault(cell.name, cell)
     _require_fitness(library)
@@ -242,13 +260,14 @@ def read_text(path: Path) -> str:
     return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
-def _read_cells(source: Source) -> list[Cell]:
+def _read_cells(source: Source) -> tuple[list[Cell], float]:
+    """Return a file's cells, and its unit of time in nanoseconds."""
     try:
         from liberty import parser
     except ImportError:
         raise ToolError(
-            "liberty-parser is not installed. It comes with the synthesis tools: "
-            "pip install 'houghchip[fpga]', or `make install` in a clone"
+            "liberty-parser is not installed. It is under the GPL, and comes with the extra "
+            "`asic`: pip install 'houghchip[asic]', or `make install` in a clone"
         ) from None
 
     place = "its header"
@@ -258,7 +277,7 @@ def _read_cells(source: Source) -> list[Cell]:
         for group in reader.library.get_groups("cell"):
             place = f"the cell {_plain(group.args[0])}"
             cells.append(reader.cell(group))
-        return cells
+        return cells, reader.nanoseconds
     except parser.ExceptionWithLineNum as error:
         place = f"line {error.line_num + 1}"
     except (parser.ParserError, InputError, *MALFORMED):
@@ -301,7 +320,7 @@ class _Reader:
         self._named = {(x.group_name, _plain(x.args[0])): x for x in library.groups if x.args}
         capacitance = "".join(map(_plain, library.get("capacitive_load_unit", ["1pf"])))
         self._pf = _unit(capacitance, "f") / 1e-12
-        self._ns = _unit(_text(library, "time_unit", "1ns"), "s") / 1e-9
+        self.nanoseconds = _unit(_text(library, "time_unit", "1ns"), "s") / 1e-9
         self._microwatts = _unit(_text(library, "leakage_power_unit", "1nW"), "w") / 1e-6
         self._pj = self._pf * _unit(_text(library, "voltage_unit", "1V"), "v") ** 2
 
@@ -323,6 +342,7 @@ class _Reader:
             cell.state = [_plain(name) for name in flip_flop.args]
             cell.clocked_on = _text(flip_flop, "clocked_on")
             cell.next_state = _text(flip_flop, "next_state")
+            cell.clear, cell.preset = _text(flip_flop, "clear"), _text(flip_flop, "preset")
         if cell.usable and not (group.get_groups("bus") or group.get_groups("bundle")):
             _check(cell)
         return cell
@@ -368,7 +388,10 @@ class _Reader:
                 related,
                 _text(group, "timing_type", "combinational"),
                 _text(group, "timing_sense"),
-                *(pair(group, x, self._ns) for x in ("cell_{}", "{}_transition", "{}_constraint")),
+                *(
+                    pair(group, x, self.nanoseconds)
+                    for x in ("cell_{}", "{}_transition", "{}_constraint")
+                ),
             )
             for group, related in inner("timing")
         ]
@@ -408,7 +431,9 @@ class _Reader:
                 if (np.diff(index) <= 0).any():
                     raise ValueError("an index does not rise")
                 order.append(AXES[variable])
-                axes[order[-1]] = index * (self._pf if "capacitance" in variable else self._ns)
+                axes[order[-1]] = index * (
+                    self._pf if "capacitance" in variable else self.nanoseconds
+                )
         values = values.T if order == [1, 0] else values[:, None] if order == [0] else values
         return Table((axes[0], axes[1]), np.broadcast_to(values, [len(axis) for axis in axes]))
 

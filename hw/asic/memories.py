@@ -49,7 +49,7 @@ class Shape(NamedTuple):
         return float(most) * self.columns * (1 + 1 / self.words_a_row) / 2
 
     def __str__(self) -> str:
-        packing = f", {self.words_a_row} words a row" * (self.words_a_row > 1)
+        packing = f", {self.words_a_row} words a row" if self.words_a_row > 1 else ""
         return f"{self.columns * self.banks} × {self.macro.name}{packing}"
 
 
@@ -64,9 +64,11 @@ def best_shape(
     shapes = list(_shapes(library, depth, width, single_port, packing=save_power and single_port))
     flip_flop = library.usable("state")[0].area
     in_cells = depth * width * FLIP_FLOP_AREAS_A_BIT * flip_flop
-    if not shapes or in_cells <= (least := min(shape.area for shape in shapes)):
+    least = min((shape.area for shape in shapes), default=in_cells)
+    if in_cells <= least:
         return None
-    most = min(least + save_power * SPARE_FLIP_FLOPS * flip_flop, in_cells)
+    spare = SPARE_FLIP_FLOPS * flip_flop if save_power else 0
+    most = min(least + spare, in_cells)
     return min((x for x in shapes if x.area <= most), key=lambda shape: shape.access_energy)
 
 
@@ -82,72 +84,74 @@ def _shapes(
 
 
 class MacroMemory(wiring.Component):
-    """A memory of `shape`, with the ports of yosys's own memory cell.
+    """A memory of `shape`, with the `ports` of the plain `houghchip.hw.convert.Ram` it replaces.
 
     Only the bank that holds the address is enabled. If words share a row, a read of the row that
     is already on the macro's output leaves the macro idle.
     """
 
-    def __init__(self, shape: Shape, address_bits: int, width: int) -> None:
+    def __init__(self, shape: Shape, ports: dict[str, int]) -> None:
         self._shape = shape
-        inputs = {"RD_CLK": 1, "RD_EN": 1, "RD_ADDR": address_bits}
-        inputs |= {"WR_EN": width, "WR_ADDR": address_bits, "WR_DATA": width}
-        super().__init__(
-            {name: In(bits) for name, bits in inputs.items()} | {"RD_DATA": Out(width)}
-        )
+        members = {name: In(bits) for name, bits in ports.items()}
+        super().__init__(members | {"read_data": Out(ports["read_data"])})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.domains.sync = domain = ClockDomain(reset_less=True)
-        m.d.comb += domain.clk.eq(self.RD_CLK)
+        m.d.comb += domain.clk.eq(self.clk)
+        if hasattr(self, "addr"):
+            read_addr = write_addr = self.addr
+        else:
+            read_addr, write_addr = self.read_addr, self.write_addr
+        # A RAM has no port for an enable that is always high.
+        read_en, writing = getattr(self, "read_en", Const(1)), getattr(self, "write_en", Const(1))
         macro, columns, banks, words_a_row = self._shape
-        width, row_bits = len(self.RD_DATA), len(macro.bus("A_DIN"))
+        width, row_bits = len(self.read_data), len(macro.bus("A_DIN"))
         row_starts = (words_a_row - 1).bit_length()
         bank_starts = row_starts + len(macro.bus("A_ADDR"))
 
-        writing, reading = self.WR_EN[0], self.RD_EN
-        read_at = Signal.like(self.RD_ADDR)
-        with m.If(self.RD_EN):
-            m.d.sync += read_at.eq(self.RD_ADDR)
+        reading = read_en
+        read_at = Signal(len(read_addr))
+        with m.If(read_en):
+            m.d.sync += read_at.eq(read_addr)
         mask = Const(-1, columns * row_bits)
         if words_a_row > 1:
             # Like any register, this one starts at random. It is cleared by the first write.
             on_output = Signal()
-            m.d.sync += on_output.eq(~writing & (on_output | self.RD_EN))
-            same_row = self.RD_ADDR[row_starts:] == read_at[row_starts:]
-            reading = named(m, "reading", self.RD_EN & ~(on_output & same_row))
-            slots = (writing & (self.WR_ADDR[:row_starts] == n) for n in range(words_a_row))
+            m.d.sync += on_output.eq(~writing & (on_output | read_en))
+            same_row = read_addr[row_starts:] == read_at[row_starts:]
+            reading = named(m, "reading", read_en & ~(on_output & same_row))
+            slots = (writing & (write_addr[:row_starts] == n) for n in range(words_a_row))
             mask = Cat(slot.replicate(width) for slot in slots)
-        data = self.WR_DATA.replicate(words_a_row)
+        data = self.write_data.replicate(words_a_row)
 
-        rows = [Signal(columns * row_bits) for _ in range(banks)]
+        rows = [Signal(columns * row_bits, name=f"bank_{n}") for n in range(banks)]
         for bank, row in enumerate(rows):
-            write = writing & (self.WR_ADDR[bank_starts:] == bank)
-            read = reading & (self.RD_ADDR[bank_starts:] == bank)
-            for low in range(0, len(row), row_bits):
+            write = writing & (write_addr[bank_starts:] == bank)
+            read = reading & (read_addr[bank_starts:] == bank)
+            for column in range(columns):
+                low = column * row_bits
                 signals: dict[str, Value] = {}
                 ports = ports_of(macro)
                 for port in ports:
                     writes, reads = write & (port == ports[0]), read & (port == ports[-1])
-                    address = self.WR_ADDR if port == ports[0] else self.RD_ADDR
-                    controls = {"CLK": self.RD_CLK, "MEN": writes | reads, "DLY": Const(1)}
+                    address = write_addr if port == ports[0] else read_addr
+                    controls = {"CLK": self.clk, "MEN": writes | reads, "DLY": Const(1)}
                     controls |= {"WEN": writes, "REN": reads, "ADDR": address[row_starts:]}
                     signals |= {port + name: value for name, value in controls.items()}
                 signals |= {"A_DIN": data[low:], "A_BM": mask[low:]}
                 output = {f"o_{ports[-1]}DOUT": row[low : low + row_bits]}
-                m.submodules += Instance(macro.name, **_inputs(macro, signals), **output)
+                instance = Instance(macro.name, **_inputs(macro, signals), **output)
+                m.submodules[f"macro_{bank * columns + column}"] = instance
 
         row = named(m, "row", Array(rows)[read_at[bank_starts:]] if banks > 1 else rows[0])
-        m.d.comb += self.RD_DATA.eq(row.word_select(read_at[:row_starts], width))
+        m.d.comb += self.read_data.eq(row.word_select(read_at[:row_starts], width))
         return m
 
 
 def _inputs(macro: Cell, signals: dict[str, Value]) -> dict[str, Value]:
     """Return every input of a macro, with each signal cut or padded to fit. The others are 0."""
-    widths = {
-        x.partition("[")[0]: len(macro.bus(x.partition("[")[0])) or 1 for x in macro.named("input")
-    }
     return {
         f"i_{name}": Cat(signals.get(name, Const(0)), Const(0, bits))[:bits]
-        for name, bits in widths.items()
+        for name, bits in macro.ports("input").items()
     }

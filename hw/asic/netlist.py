@@ -1,4 +1,4 @@
-"""A netlist of a library's cells, with a tree of clock buffers and an estimate of its wires."""
+"""A netlist of a library's cells, with an estimate of its wires and of its tree of clocks."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ KINDS = "clock", "logic", "memory"
 CONTROL = "control"
 #: The most clock pins that one buffer or gate drives.
 CLOCK_FANOUT = 16
+#: The most pins that one tie cell holds at a constant.
+TIE_FANOUT = 10
 #: Each input pin adds a wire that is this many times as long as the side of a square flip-flop.
 WIRE_LENGTH = 1.5
 WIRE_PF_A_MICRON = 0.0002
@@ -42,6 +44,12 @@ class Label(NamedTuple):
         return ",".join(self)
 
 
+def unused_net(module: Json) -> int:
+    """Return a number above those of all the nets of a module."""
+    bits = (bit for net in module["netnames"].values() for bit in net["bits"])
+    return 1 + max(bit for bit in bits if isinstance(bit, int))
+
+
 @dataclass(eq=False)
 class Instance:
     cell: Cell
@@ -49,6 +57,8 @@ class Instance:
     nets: dict[str, int]
     stage: str = CONTROL
     kind: str = "logic"
+    #: Only a macro keeps its name from the source, by which a floor plan places it.
+    name: str = ""
 
     @property
     def has_state(self) -> bool:
@@ -67,10 +77,11 @@ class Batch(NamedTuple):
 
 
 class Netlist:
-    """Takes cells whose clock is the port `clk`, and adds that clock's tree of buffers.
+    """Takes cells whose clock is the port `clk`, and adds tie cells and a tree of clock buffers.
 
-    A gate of logic is put in the stage of a register that it feeds. `wire_pf` is the capacitance
-    that each input pin's wire adds to a net.
+    The tree is not balanced. It only stands for the load of the one that a layout tool will build,
+    so `verilog` leaves it out. A gate of logic is put in the stage of a register that it feeds.
+    `wire_pf` is the capacitance that each input pin's wire adds to a net.
 
     Attributes
     ----------
@@ -96,6 +107,9 @@ class Netlist:
         self.wire_pf = usual_wire if wire_pf is None else wire_pf
         in_use = [*inputs.values(), *(x.nets.values() for x in instances)]
         self.net_count = 1 + max(net for nets in in_use for net in nets)
+        self._add_ties()
+        #: For the output of each clock buffer, the port or the clock gate that is behind it.
+        self._unbuffered: dict[int, int] = {}
         clocks = self._add_clock_tree()
         for instance in instances:
             for pin in instance.cell.named("output"):
@@ -122,6 +136,26 @@ class Netlist:
         self.net_count += 1
         return self.net_count - 1
 
+    def _add_ties(self) -> None:
+        """Drive the constant pins and ports from tie cells, if the library has them."""
+        for constant in 0, 1:
+            cells = [x for x in self.library.usable("tied_to") if x.tied_to == str(constant)]
+            if not cells:
+                continue
+            (output,) = cells[0].pins
+            # Each place is a pin among an instance's nets, or a bit among those of a port.
+            places: list[tuple[Any, str | int]] = []
+            for instance in sorted(self.instances, key=lambda x: x.stage):
+                pins = (pin for pin, net in instance.nets.items() if net == constant)
+                places += [(instance.nets, pin) for pin in pins]
+            for bits in self.outputs.values():
+                places += [(bits, n) for n, net in enumerate(bits) if net == constant]
+            for first in range(0, len(places), TIE_FANOUT):
+                tied = self._new_net()
+                self.instances.append(Instance(cells[0], {output: tied}))
+                for nets, place in places[first : first + TIE_FANOUT]:
+                    nets[place] = tied
+
     def _add_clock_tree(self) -> list[int]:
         """Buffer each clock until no net has too many pins, and return all the clock nets."""
         gates = [x for x in self.instances if x.cell.is_clock_gate]
@@ -139,6 +173,7 @@ class Netlist:
                 for n in range(count):
                     driven = pins[n * len(pins) // count : (n + 1) * len(pins) // count]
                     clocks.append(self._new_net())
+                    self._unbuffered[clocks[-1]] = root
                     for instance, pin in driven:
                         instance.nets[pin] = clocks[-1]
                     nets = {source: root, output: clocks[-1]}
@@ -173,33 +208,46 @@ class Netlist:
                     path.append((driver, driver.stage, iter(driver.at("input").values())))
                 else:
                     path.pop()
-                    yield from [instance] if instance else []
+                    if instance:
+                        yield instance
 
     def verilog(self, top: str) -> str:
-        """Return the netlist as one module. Each instance is named after its stage."""
+        """Return one module, with an ideal clock. An instance is named after its stage."""
+        instances = [x for x in self.instances if x.kind != "clock" or x.cell.is_clock_gate]
         names = {0: "1'b0", 1: "1'b1"}
         for port, nets in self.inputs.items():
-            names |= {net: f"{port}[{n}]" if nets[1:] else port for n, net in enumerate(nets)}
-        wires = sorted({net for x in self.instances for net in x.nets.values()} - set(names))
+            names |= dict(zip(nets, _bits(port, nets), strict=True))
+        wires = sorted({net for x in instances for net in x.at("output").values()})
         names |= {net: f"n{net}" for net in wires}
+        names |= {net: names[root] for net, root in self._unbuffered.items()}
 
         def joined(nets: list[int]) -> str:
             text = ", ".join(names[net] for net in reversed(nets))
-            return f"{{{text}}}" if nets[1:] else text
+            return f"{{{text}}}" if len(nets) > 1 else text
 
-        lines = [f"// Written by houghchip asic, in the cells of {self.library.main.path.name!a}"]
-        lines.append(f"module {top} ({', '.join(self.inputs | self.outputs)});")
+        lines = [
+            f"// Written by houghchip asic, in the cells of {self.library.main.path.name!a}",
+            "// The clock has its gates but no buffers: a layout tool must build its tree.",
+            f"module {top} ({', '.join(self.inputs | self.outputs)});",
+        ]
         for direction, ports in ("input", self.inputs), ("output", self.outputs):
             for port, nets in ports.items():
-                lines.append(f"  {direction} {f'[{len(nets) - 1}:0] ' * bool(nets[1:])}{port};")
+                span = f"[{len(nets) - 1}:0] " if len(nets) > 1 else ""
+                lines.append(f"  {direction} {span}{port};")
         lines += [f"  wire n{net};" for net in wires]
-        for number, instance in enumerate(self.instances):
+        for number, instance in enumerate(instances):
             buses = defaultdict(list)
-            for pin in filter(instance.nets.__contains__, instance.cell.pins):
-                buses[pin.partition("[")[0]].append(instance.nets[pin])
+            for pin in instance.cell.pins:
+                if pin in instance.nets:
+                    buses[pin.partition("[")[0]].append(instance.nets[pin])
             pins = ", ".join(f".{bus}({joined(nets)})" for bus, nets in buses.items())
-            lines.append(f"  {instance.cell.name} {instance.stage}_{number} ({pins});")
+            name = f"\\{instance.name} " if instance.name else f"{instance.stage}_{number}"
+            lines.append(f"  {instance.cell.name} {name} ({pins});")
         for port, nets in self.outputs.items():
-            for n, net in enumerate(nets):
-                lines.append(f"  assign {port}{f'[{n}]' * bool(nets[1:])} = {names[net]};")
+            for bit, net in zip(_bits(port, nets), nets, strict=True):
+                lines.append(f"  assign {bit} = {names[net]};")
         return "\n".join([*lines, "endmodule\n"])
+
+
+def _bits(port: str, nets: list[int]) -> list[str]:
+    return [f"{port}[{n}]" for n in range(len(nets))] if len(nets) > 1 else [port]

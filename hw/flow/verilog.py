@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,17 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
 
+#: By its role, how the name of each file beside the core ends.
+ENDINGS = {
+    "bench": "_bench.v",
+    "samples": "_samples.hex",
+    "edges": "_edges.hex",
+    "records": "_records.hex",
+    "notice": ".NOTICE",
+    "image": "_image.hex",
+    "fusesoc": ".core",
+    "driver": ".h",
+}
 #: How the templates start, in every version.
 HEADERS = {
     "core": rb"\A// \w+_(array|recogniser): .*\n// Written by houghchip ",
@@ -35,7 +47,7 @@ HEADERS = {
 def write(
     output: Path, export: Export, prefix: str, streams: Iterable[Samples] | None
 ) -> list[Path]:
-    """Write a core and all that goes with it, and return the paths.
+    """Write a core and all that goes with it, or nothing if that fails, and return the paths.
 
     `output` is the core's .v or .sv file, or a folder for it. The vectors come from `streams` or,
     if that is None, from the export's own. Raises InputError, before any work, if a file is in
@@ -44,45 +56,88 @@ def write(
     top = top_name(export, prefix)
     if output.suffix.lower() not in (".v", ".sv"):
         output /= f"{top}.v"
-    if not re.fullmatch(r"[ !#-\[\]-~]+", stem := output.stem):
-        raise InputError(f'Verilog cannot open files named {stem!r}: use plain ASCII, no " or \\')
-    endings = {"core": output.suffix, "bench": "_bench.v", "samples": "_samples.hex"}
-    if isinstance(export, ArrayExport):
-        endings |= {"expected": "_edges.hex"}
-    else:
-        endings |= {"expected": "_records.hex", "notice": ".NOTICE"}
-    endings |= {"image": "_image.hex"} if export.image else {}
-    endings |= {"fusesoc": ".core"} | ({"driver": ".h"} if export.axi else {})
-    names = {role: stem + ending for role, ending in endings.items()}
-    paths = {role: output.with_name(name) for role, name in names.items()}
+    files = ExportFiles(output, export)
+    files.save(files.texts(top, streams))
+    return list(files.paths.values())
 
-    def is_listed(path: Path) -> bool:  # a file with no header is known by the bench that names it
-        return paths["bench"].is_file() and path.name.encode() in paths["bench"].read_bytes()
 
-    for role, path in paths.items():
-        store.require_replaceable(path, "an export", HEADERS.get(role, is_listed))
+class ExportFiles:
+    """The files of an export, which lie beside its `core` and start with that file's stem.
 
-    inputs, outputs = words(export, export.usual_streams() if streams is None else streams)
-    counts = {"samples": len(inputs), "outputs": len(outputs), "summary": export.summary(outputs)}
-    given = _context(export, top)
-    word = given["core"].o.payload.shape()
-    if export.axi:
-        word = data.StructLayout(dict(zip(export.wrapper.FIELDS, SLOTS, strict=True)) | {"last": 1})
-    given |= counts | {"files": names, "word": {name: field.width for name, field in word}}
-    texts = {
-        "core": _core(given),
-        "bench": render("bench.v.j2", given),
-        "samples": _hex(inputs, SAMPLE),
-        "expected": _hex(outputs, word),
-        "image": export.image.hex("\n") + "\n",
-        "notice": getattr(export, "notice", ""),
-        "fusesoc": render("fusesoc.core.j2", given),
-        "driver": render("driver.h.j2", given) if export.axi else "",
-    }
-    with store.all_or_nothing():
-        for role, path in paths.items():
-            store.write(path, texts[role])
-    return list(paths.values())
+    Raises InputError if a file is in the way that no export wrote, and CannotWrite if one cannot
+    be written.
+    """
+
+    def __init__(self, core: Path, export: Export, *, fusesoc: bool = True) -> None:
+        if not re.fullmatch(r"[ !#-\[\]-~]+", core.stem):
+            raise InputError(
+                f'Verilog cannot open files named {core.stem!r}: use plain ASCII, no " or \\'
+            )
+        self._export = export
+        self._possible = {role: core.with_name(core.stem + x) for role, x in ENDINGS.items()}
+        self._possible["core"] = core
+        roles = ["core", "bench", "samples"]
+        roles += ["edges"] if isinstance(export, ArrayExport) else ["records", "notice"]
+        roles += ["image"] if export.image else []
+        roles += ["fusesoc"] if fusesoc else []
+        roles += ["driver"] if export.axi else []
+        self.paths = {role: self._possible[role] for role in roles}
+        for role in roles:
+            self._require_replaceable(role)
+
+        #: An earlier export's files that this one lacks. They would not fit the new core.
+        self._outdated = []
+        for role, path in self._possible.items():
+            if role not in roles and path.is_file() and path.stat().st_size:
+                with suppress(InputError):  # the file is the user's own
+                    self._require_replaceable(role)
+                    self._outdated.append(path)
+
+    def _require_replaceable(self, role: str) -> None:
+        def is_listed(path: Path) -> bool:  # a file with no header is known by its bench
+            bench = self._possible["bench"]
+            return bench.is_file() and path.name.encode() in bench.read_bytes()
+
+        store.require_replaceable(self._possible[role], "an export", HEADERS.get(role, is_listed))
+
+    def texts(self, top: str, streams: Iterable[Samples] | None) -> dict[str, str]:
+        """Return the text for each role. Raises InputError if the bench would check nothing."""
+        export = self._export
+        inputs, outputs = words(export, export.usual_streams() if streams is None else streams)
+        summary = export.summary(outputs)
+        given = _context(export, top)
+        word = given["core"].o.payload.shape()
+        if export.axi:
+            slots = dict(zip(export.wrapper.FIELDS, SLOTS, strict=True))
+            word = data.StructLayout(slots | {"last": 1})
+        expected = "edges" if isinstance(export, ArrayExport) else "records"
+        names = {role: path.name for role, path in self.paths.items()}
+        given |= {
+            "samples": len(inputs),
+            "outputs": len(outputs),
+            "summary": summary,
+            "files": names | {"expected": names[expected]},
+            "word": {name: field.width for name, field in word},
+        }
+        return {
+            "core": _core(given),
+            "bench": render("bench.v.j2", given),
+            "samples": _hex(inputs, SAMPLE),
+            expected: _hex(outputs, word),
+            "image": export.image.hex("\n") + "\n",
+            "notice": getattr(export, "notice", ""),
+            "fusesoc": render("fusesoc.core.j2", given),
+            "driver": render("driver.h.j2", given) if export.axi else "",
+        }
+
+    def save(self, texts: Mapping[str, str], others: Mapping[Path, str | bytes] = {}) -> None:
+        """Write the export and any `others`, or nothing if one of them fails."""
+        contents = {**{path: texts[role] for role, path in self.paths.items()}, **others}
+        with store.all_or_nothing():
+            for path, content in contents.items():
+                store.write(path, content)
+        for path in self._outdated:
+            path.unlink(missing_ok=True)
 
 
 def top_name(export: Export, prefix: str) -> str:

@@ -12,9 +12,8 @@ from amaranth.lib import wiring
 from houghchip.hw.asic import timing
 from houghchip.hw.asic.liberty import Library
 from houghchip.hw.asic.netlist import KINDS, Netlist
-from houghchip.hw.asic.synthesis import Memory, synthesise
-from houghchip.hw.convert import to_rtlil
-from houghchip.hw.cores import Flat
+from houghchip.hw.asic.sources import Memory, Sources
+from houghchip.hw.asic.synthesis import WRAPPERS, synthesise
 from houghchip.hw.flow import toolchain
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Floats, Samples
@@ -24,6 +23,7 @@ from houghchip.model.recogniser import Recogniser
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.gates import power
 from houghchip.sim.gates.activity import measure
+from houghchip.sim.gates.quiet_room import quiet_room
 from houghchip.sim.gates.simulator import LANES, PATIENCE, Run, Script
 from houghchip.sim.rtl.cxxrtl import compiler
 
@@ -42,17 +42,21 @@ IDLE_CLOCKS = 1000
 LANE_SKEW = 100
 #: The share of a placed block that its standard cells fill.
 UTILISATION = 0.7
+#: The simulation has no delays, and so no glitches. With them the filters' multiplier, which is
+#: the deepest logic, took up to this many times as much energy.
+GLITCH_FACTOR = 2.4
 
 
 def estimate(
     design: ChipConfig | Recogniser,
     core: wiring.Component,
+    sources: Sources,
     library: Library,
     sound: Samples,
     gated: bool = True,
     wire_pf: float | None = None,
 ) -> tuple[Report, Netlist]:
-    """Map `core`, play `sound` and silence through its cells, and return the figures.
+    """Map the `sources` of `core`, play `sound` and a quiet room through it, and give the figures.
 
     Raises InputError if the sound would check nothing, and ToolError if a tool is missing or the
     cells' output differs from the golden model's.
@@ -72,8 +76,7 @@ def estimate(
     script, parts = _script(design, core, streams)
     with tempfile.TemporaryDirectory() as scratch:
         log.info("Mapping to cells. The first run ever takes a minute or two more.")
-        (source := Path(scratch, "core.il")).write_text(to_rtlil(Flat(core)))
-        netlist, memories = synthesise(source, library, gated=gated, wire_pf=wire_pf)
+        netlist = synthesise(Path(scratch), sources, library, gated=gated, wire_pf=wire_pf)
         log.info(f"Simulating {len(netlist.instances):,} cells")
         activities = measure(Path(scratch), netlist, script, parts)
 
@@ -81,7 +84,7 @@ def estimate(
     cells = [instance.cell for instance in netlist.instances]
     areas = _by_kind(netlist, np.array([cell.area for cell in cells]) / 1e6)
     leakage = _by_kind(netlist, np.array([cell.leakage for cell in cells]))
-    on_sound, on_silence, idle = (
+    on_sound, in_quiet, idle = (
         _by_kind(netlist, *power.energy(netlist, paths.slews, x)) for x in activities
     )
     clock_hz = core.clocks_per_sample * design.sample_rate
@@ -96,7 +99,7 @@ def estimate(
     figures = {
         "area_mm2": areas,
         "microwatts": microwatts(on_sound, clock_hz),
-        "silence_microwatts": microwatts(on_silence, clock_hz),
+        "quiet_microwatts": microwatts(in_quiet, clock_hz),
         "idle_microwatts": microwatts(idle, IDLE_HZ),
         "leakage_microwatts": leakage,
         "picojoules_a_sample": {x: on_sound[x] * core.clocks_per_sample for x in KINDS},
@@ -113,6 +116,7 @@ def estimate(
         return summed(KINDS, chosen) | {"kinds": {kind: summed([kind], chosen) for kind in KINDS}}
 
     placed = sum(cell.area / (1 if cell.is_memory else UTILISATION) for cell in cells)
+    logic_microwatts = on_sound["logic"].sum() * clock_hz / 1e6
     report = {
         "written_by": "houghchip asic",
         "note": "These are estimates before layout.",
@@ -120,13 +124,14 @@ def estimate(
         "slowest_stage": paths.stage,
         "placed_area_mm2": _round(placed / 1e6),
         **with_kinds(),
+        "glitch_microwatts": _round(logic_microwatts * (GLITCH_FACTOR - 1)),
         "stages": {str(stage): with_kinds(stages == stage) for stage in np.unique(stages)},
         "gating": gated,
         "sample_rate": design.sample_rate,
         "clock_mhz": clock_hz / 1e6,
         "idle_clock_mhz": IDLE_HZ / 1e6,
         "equal_to_golden": checked | {"samples": streams.size},
-        **_contents(netlist, memories),
+        **_contents(netlist, sources.memories),
     }
     return report, netlist
 
@@ -146,7 +151,7 @@ def _streams(sound: Samples, rate: int) -> Samples:
 def _script(
     design: ChipConfig | Recogniser, core: wiring.Component, streams: Samples
 ) -> tuple[Script, list[range]]:
-    """Return a script at the pace of real time, and its actions for sound, silence and idling."""
+    """Return a script at the pace of real time, and its actions for sound, quiet and idling."""
     script, parts = Script("the netlist of standard cells"), []
 
     def hold(clocks: int, samples: Samples, offered: bool = False) -> range:
@@ -170,7 +175,8 @@ def _script(
     script.hold(1, rst=1)
     if isinstance(design, Recogniser):
         script.load(to_image(design))
-    for ends, lanes in enumerate([streams, np.zeros_like(streams[:1])], start=1):
+    quiet = quiet_room(design.sample_rate, streams.size).reshape(streams.shape)
+    for ends, lanes in enumerate([streams, quiet], start=1):
         first = len(script.actions)
         feed(lanes[:, :STRETCH])
         parts.append(feed(lanes[:, STRETCH:]))
@@ -187,7 +193,9 @@ def _script(
 
 def _by_kind(netlist: Netlist, values: Floats, of_clocks: Floats | float = 0) -> Figures:
     kinds = np.array([instance.kind for instance in netlist.instances])
-    return {kind: values * (kinds == kind) + of_clocks * (kind == "clock") for kind in KINDS}
+    figures = {kind: np.where(kinds == kind, values, 0.0) for kind in KINDS}
+    figures["clock"] += of_clocks
+    return figures
 
 
 def _contents(netlist: Netlist, memories: list[Memory]) -> Report:
@@ -200,7 +208,12 @@ def _contents(netlist: Netlist, memories: list[Memory]) -> Report:
         "flip_flops": sum(bool(cell.state) for cell in cells),
         "clock_gates": sum(cell.is_clock_gate for cell in cells),
         "memories": [
-            {"name": name, "words": depth, "bits": width, "built_of": str(shape or "flip-flops")}
-            for name, depth, width, shape in memories
+            {
+                "name": ".".join(name for name in ram.path if name not in WRAPPERS),
+                "words": ram.used_words,
+                "bits": ram.width,
+                "built_of": str(shape or "flip-flops"),
+            }
+            for ram, shape in memories
         ],
     }

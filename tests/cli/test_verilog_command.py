@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import houghchip as hc
+from houghchip import store
 from houghchip.cli.hardware import verilog as command
 from houghchip.hw.cores import vectors
 from houghchip.hw.flow import exports, toolchain
@@ -136,6 +137,29 @@ def test_earlier_output_is_replaced(cli, tmp_path):
     for prefix in ("first", "second"):
         assert cli("verilog", "-o", tmp_path / "top.v", "--prefix", prefix, *SMALL).exit_code == 0
     assert "module second_array(" in (tmp_path / "top.v").read_text()
+
+
+def test_a_failure_leaves_the_earlier_export_whole(cli, tmp_path, monkeypatch):
+    def write(path, content, original=store.write):
+        if path.suffix == ".core":
+            raise OSError("the disk is full")
+        original(path, content)
+
+    assert cli("verilog", "-o", tmp_path / "top.v", "--bus", "axi", *SMALL).exit_code == 0
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    monkeypatch.setattr(store, "write", write)
+    assert cli("verilog", "-o", tmp_path / "top.v", "--core", "folded").exit_code == 2
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_no_file_of_an_earlier_export_stays_beside_a_new_core(cli, tmp_path, small_model):
+    assert cli("verilog", "-o", tmp_path / "top.v", "--model=m", "--bus=axi").exit_code == 0
+    written = cli("verilog", "-o", tmp_path / "top.v", *SMALL).stdout.splitlines()
+    assert set(tmp_path.iterdir()) == set(map(Path, written))
+    for name in "top.h", "top_image.hex":
+        (tmp_path / name).write_text("// mine")
+    assert cli("verilog", "-o", tmp_path / "top.v", *SMALL).exit_code == 0
+    assert (tmp_path / "top.h").read_text() == (tmp_path / "top_image.hex").read_text() == "// mine"
 
 
 def test_an_earlier_bench_vouches_only_for_its_own_vectors(cli, tmp_path, small_model):

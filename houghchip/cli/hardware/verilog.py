@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from houghchip import audio
+from houghchip.classify.base.model import Model
 from houghchip.classify.loading import load_model
 from houghchip.cli import common
 from houghchip.designs import notice_of
@@ -97,11 +98,8 @@ def command(
         export, rate = ArrayExport(config, core, loadable, axi=bool(bus)), config.sample_rate
     else:
         common.refuse_given((*common.ARRAY_NAMES, "core"), "it applies to an array, not to --model")
-        loaded = load_model(model)
-        recogniser = loaded.recogniser
-        labels = tuple(loaded.labels[: recogniser.rule.named])
-        export = RecogniserExport(recogniser, labels, lanes, loadable, bool(bus), notice_of(loaded))
-        rate = recogniser.sample_rate
+        export = recogniser_export(load_model(model), lanes, loadable, axi=bool(bus))
+        rate = export.recogniser.sample_rate
     if output is None:
         if vectors:
             raise click.UsageError("--vectors applies to the bench, which needs -o FOLDER")
@@ -111,3 +109,12 @@ def command(
     streams = (audio.load(path, rate, raw=model is not None) for path in vectors)
     for path in verilog.write(output, export, prefix, streams if vectors else None):
         click.echo(path)
+
+
+def recogniser_export(
+    model: Model, lanes: int = RecogniserExport.lanes, loadable: bool = False, axi: bool = False
+) -> RecogniserExport:
+    """Return the export of a model's recogniser, with its labels and its notice."""
+    recogniser = model.recogniser
+    labels = tuple(model.labels[: recogniser.rule.named])
+    return RecogniserExport(recogniser, labels, lanes, loadable, axi, notice_of(model))

@@ -14,8 +14,10 @@ from amaranth.lib.wiring import In, Out
 from houghchip.hw.asic import timing
 from houghchip.hw.asic.liberty import read_library
 from houghchip.hw.asic.netlist import Instance, Netlist
+from houghchip.hw.asic.sources import with_macros
 from houghchip.hw.asic.synthesis import synthesise
-from houghchip.hw.convert import to_rtlil
+from houghchip.hw.convert import rams_of, to_verilog
+from houghchip.hw.flow.tidy import tidy
 from houghchip.model.errors import InputError, ToolError
 from houghchip.sim.gates import power
 from houghchip.sim.gates.activity import measure
@@ -83,11 +85,15 @@ class TwoMemories(wiring.Component):
         return m
 
 
+def two_memories(library):
+    exported = tidy(to_verilog(TwoMemories(), "top", compact=True))
+    return with_macros(exported, "top", rams_of(TwoMemories()), library)
+
+
 @pytest.fixture(scope="module")
 def mapped(ihp, tmp_path_factory):
-    source = tmp_path_factory.mktemp("mapped") / "core.il"
-    source.write_text(to_rtlil(TwoMemories()))
-    return synthesise(source, ihp)
+    sources = two_memories(ihp)
+    return synthesise(tmp_path_factory.mktemp("mapped"), sources, ihp), sources.memories
 
 
 def accesses():
@@ -136,6 +142,7 @@ def test_opensta_finds_the_same_longest_path(mapped, tmp_path):
     files = {netlist.library.sources[x.cell.name].path for x in netlist.instances}
     pins = np.bincount([net for x in netlist.instances for net in x.at("input").values()])
     driven = {net for x in netlist.instances for net in x.at("output").values() if net < len(pins)}
+    driven -= set(np.flatnonzero(netlist.clocks))
     commands = [
         *(f"read_liberty {file}" for file in sorted(files, reverse=True)),
         "read_verilog netlist.v; link_design top; create_clock -name clk -period 100 clk",
@@ -151,7 +158,6 @@ def test_opensta_finds_the_same_longest_path(mapped, tmp_path):
     assert timing.analyse(netlist).period == pytest.approx(100 - slack, rel=0.02)
 
 
-def test_a_large_memory_without_a_macro_is_refused(tmp_path):
-    (tmp_path / "core.il").write_text(to_rtlil(TwoMemories()))
+def test_a_large_memory_without_a_macro_is_refused():
     with pytest.raises(InputError, match="deep has 262,144 bits, too many for flip-flops"):
-        synthesise(tmp_path / "core.il", read_library([TOY]))
+        two_memories(read_library([TOY]))
