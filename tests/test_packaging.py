@@ -7,6 +7,8 @@ from pathlib import Path
 
 from packaging.requirements import Requirement
 
+import houghchip as hc
+
 ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
@@ -17,6 +19,39 @@ def test_the_licence_field_names_the_terms_in_the_notices():
     )
     terms = {re.sub(" ", "-", name) for name in re.findall(r"CC.BY[-A-Z]*[- ]\d\.\d", notices)}
     assert set(PROJECT["license"].split(" AND ")) == {"MIT", *terms}
+
+
+def notices():
+    """Each file of notices, and the copy in each shipped model that can be exported."""
+    for pattern in PROJECT["license-files"]:
+        yield from ((path.name, path.read_text()) for path in ROOT.glob(pattern))
+    for name in "instruments", "pitch", "sounds", "words":
+        yield name, hc.load_model(name).about["notice"]
+
+
+def test_a_notice_that_credits_an_mit_source_has_its_copyright_line_and_the_text():
+    licence = (ROOT / "LICENSE").read_text()
+    terms = licence[licence.index("Permission is hereby granted") :].split()
+    holders = {
+        "Whisper": "2022 OpenAI",
+        "Piper": "2022 Michael Hansen",
+        "Conner": "2022 Conner",
+        "Fluid": "2000-2002, 2008 Frank Wen",
+        "Sectoid": "2006/2007 Carlos Viola Iborra",
+    }
+    for name, text in notices():
+        text = " ".join(text.split())
+        assert "MIT" not in text or " ".join(terms) in text, name
+        for source, holder in holders.items():
+            assert source not in text or f"Copyright (c) {holder}" in text, (name, source)
+
+
+def test_a_shipped_recogniser_holds_the_present_text_of_its_notices():
+    shipped = ROOT / "classify/shipped"
+    for name in "instruments", "pitch", "sounds", "words":
+        held = hc.load_model(name).about["notice"]
+        assert (shipped / f"{name}.NOTICE").read_text() in held
+        assert name == "pitch" or (shipped / "pretrained/NOTICE").read_text() in held
 
 
 def test_only_the_extra_asic_brings_the_gpl_parser():
