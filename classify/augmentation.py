@@ -83,11 +83,12 @@ class Augmentation:
     tail_seconds: float = 0.0
     #: Treble is made up for it, so that a narrow file is not told from a wide one by that.
     treble_db: Sometimes = NEVER
-    #: The standard deviation of a microphone's gain in each octave. With 0, there is none.
+    #: The standard deviation of a microphone's gain in each octave. With 0, there is no microphone,
+    #: and the next two have no effect.
     ripple_db: float = 0.0
     #: The standard deviation of that microphone's slope, in dB an octave.
     tilt_db: float = 0.0
-    #: That microphone passes nothing above this frequency.
+    #: That microphone falls steeply above this frequency.
     cutoff_hz: Sometimes = NEVER
     #: The power of a room's echoes against the direct sound.
     echo_db: Sometimes = NEVER
@@ -298,8 +299,8 @@ def recorded_echoes(path: Path, rate: int) -> Wave:
 def made_up_echoes(rate: int, random: Generator, seed: int = 0, *, white: bool = False) -> Wave:
     """Draw the echoes of a room, with an energy of 1. No two seeds share a room.
 
-    A room loses its treble first, so its energy lies where most sounds have theirs, and they echo
-    about 10 dB more than in a `white` one. That hides the detail that tells instruments apart.
+    A real room's echoes are dull, as most sounds are. At the same energy, a sound therefore echoes
+    about 10 dB more than in a `white` room, which hides the detail that tells instruments apart.
     """
     return _room(rate, seed, int(random.integers(MADE_UP_ROOMS)), white)
 

@@ -60,8 +60,8 @@ def transcribe(
     ------
     Note
         In order, and no two overlap. Those of a recording come once all of it has been heard, since
-        its loudest note sets every velocity. Those of a live stream come a passage at a time, up to
-        a pause of three seconds.
+        its loudest note sets every velocity. Those of a live stream come a passage at a time, once
+        a later note or the stream's end shows that a pause of three seconds has ended it.
 
     Raises
     ------

@@ -1,7 +1,8 @@
 """Measures a pitch to a few cents from the time between edges, once its key is roughly known.
 
-A band's edges follow its strongest harmonic. The network's key says which harmonic that is, and the
-band's period then gives the fundamental.
+Edges are the rising slopes that the chip finds in a band's wave, and follow its strongest
+harmonic. The network's key says which harmonic that is, and the band's period then gives the
+fundamental.
 """
 
 from dataclasses import dataclass

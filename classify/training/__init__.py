@@ -2,7 +2,22 @@
 
     sources ─► augmentation ─► frames ─► scenes ─► the loop ─► integers ─► threshold ─► Model
 
-Start with `settings.py`, which has every number, and `trainer.py`, which takes a user's clips
-through the stages. The recipes of the shipped files bring other sources and losses to the same
-`scenes.py`, `network.py` and `quantise.py`.
+`trainer.py` takes a user's clips through the stages, as `settings.py` says. The recipes of the
+shipped files bring other sources and losses to the same `scenes.py`, `network.py` and
+`quantise.py`.
+
+The words that these files use:
+
+    take        One rendition of a clip: as it was recorded, or an altered copy.
+    measures    What the front end gives for each band in each frame: its level, and the timing of
+                its edges, which are the rising slopes of the wave that the Hough array finds.
+    scene       A few seconds of takes, background and noise, mixed anew for each update.
+    step        The two frames for which the network gives one score for each class. In the names
+                of the optimiser's settings, it is one update of the weights.
+    to name     To give a class the highest score, over the last class, which stands for no sound.
+    lead        A class's score less the best of all others.
+    span        A detection. The *rule* opens one when a lead passes the threshold, and closes it.
+    unsure      A class of the user's for sounds to be ignored. It has a score, but opens no span.
+    phrase      A spoken word or two: a wake word or a command.
+    trunk       The lower layers of the network. The *start* is their pretrained weights.
 """

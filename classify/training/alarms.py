@@ -29,7 +29,6 @@ from houghchip.classify.training.frames import (
 from houghchip.classify.training.pretrained import Pretrained
 from houghchip.classify.training.scenes import at_speed, microphones
 from houghchip.classify.training.settings import LearningSettings, TrainingSettings
-from houghchip.classify.training.shape import INPUTS
 from houghchip.model.edges import Integers
 from houghchip.model.recogniser import Detection, Layer, Rule
 from houghchip.model.recogniser.fast import Detector, Network, features
@@ -47,8 +46,9 @@ CROWD_VOICES = 3
 def scores_of(layers: tuple[Layer, ...], measures: Measures) -> Integers:
     """Return [step, class] of a stream that starts from silence."""
     by_frame, _ = features(np.concatenate([SILENT_FRAME, measures]))
-    steps = len(by_frame) // STEP_FRAMES
-    return Network(layers)(by_frame[: steps * STEP_FRAMES].reshape(steps, INPUTS))
+    step_frames = layers[0].inputs // by_frame.shape[1]
+    whole_steps = by_frame[: len(by_frame) // step_frames * step_frames]
+    return Network(layers)(whole_steps.reshape(-1, layers[0].inputs))
 
 
 def spans_in(scores: Integers, rule: Rule) -> list[Detection]:
@@ -153,7 +153,7 @@ class AlarmCurve:
 
 
 def unheard_alarms(model: ChipModel) -> dict[str, AlarmRate]:
-    """Return, by kind, a model's false alarms in shipped background that no training hears."""
+    """Return a model's false alarms in shipped speech that no training hears, under its title."""
     if SPEECH in model.about.get("background_left_out", ()):  # speech is one of its classes
         return {}
     speech = Pretrained().background.of(Part.TEST).measures

@@ -133,7 +133,7 @@ class Arrangement:
         return other
 
     def remember(self, hard_negatives: Sequence[Measures]) -> None:
-        """Play these often from now on. Once the room is full, each replaces the oldest."""
+        """Play these often from now on. Once all places are taken, each replaces the oldest."""
         for measures in hard_negatives:
             place = self._free_places.pop() if self._free_places else self._hard_negatives.pop(0)
             self.library.measures[place.start : place.stop] = like_the_background(measures)
@@ -157,7 +157,7 @@ class Arrangement:
     def noise(self, frames: int, under_db: float, random: Generator) -> Sound:
         settings = self._settings
         if self._phrases and random.random() < settings.room_tone_noise_share:
-            # Or else any speech in the room where the takes were made would be the phrase.
+            # The noise of the room in which the takes were made must not become a sign of them.
             one = one_of(self._phrases, random)
             tone = indices_of(one.place[2 : max(one.take.phrase.extent.start - self._pause, 0)])
             if len(tone) > 2 * self._pause:
@@ -223,42 +223,51 @@ class Arrangement:
     # Sounds that are not phrases
 
     def _sound(self, one: _Stored, random: Generator) -> Sound:
-        """Play a take, or part of a long one. A note may be slurred into, held or cut short."""
+        """Play a take, or part of a long one, at any speed."""
         settings = self._settings
-        order = np.arange(len(one.place))  # the frames of the take, as they are played
+        order, end = self._order_of_frames(one, random)
+        longest = frames_in(settings.longest_seconds)
+        if end > longest:
+            # A draw under 0 counts as 0, so the onset is played more often than any other part.
+            position = max(random.uniform(-0.2, 1), 0)
+            skipped = int(position * (end - longest // 2))
+            order, end = order[skipped:], end - skipped
+        if random.random() < settings.short_note_share:
+            longest = _frames_within(settings.short_note_seconds, random)
+
+        speed = any_speed(settings.speed, random)
+        duration = max(int(min(end, longest) / speed), 1)
+        order = at_speed(order, speed)[: duration + RING_FRAMES]
+        sound = Sound(one.place.start + order, duration)
+        demands = one.take.demands[order]
+        if end > longest:
+            sound = self._faded(sound, random)
+            after_the_cut = demands[duration + frames_in(self._timing.named_after_seconds) :]
+            after_the_cut[after_the_cut == Demand.NAMED] = Demand.OPTIONAL
+        onset = one.take.extent.start
+        if order[0] > onset:  # without its attack, it need not break the span of the sound before
+            demands[: self._pause + 1] = Demand.OPTIONAL
+        lead_in = int(np.count_nonzero(order < onset))
+        return sound._replace(targets=_targets(demands[lead_in:], one.label), first_target=lead_in)
+
+    def _order_of_frames(self, one: _Stored, random: Generator) -> tuple[Integers, int]:
+        """Return the frames of a take as they are played, and after how many its sound has ended.
+
+        A sustained note may be slurred into, which skips its attack, or held for longer.
+        """
         onset, end = one.take.extent
+        order = np.arange(len(one.place))
         first = max(onset - int(random.integers(LEAD_IN_FRAMES)), 0)
         manner = random.random()
-        if manner < settings.slur_share and self._is_sustained(one):
+        if manner < self._settings.slur_share and self._is_sustained(one):
             first = onset + 2 * self._pause + int(random.integers(LEAD_IN_FRAMES))
-        elif manner > 1 - settings.hold_share and self._is_sustained(one):
+        elif manner > 1 - self._settings.hold_share and self._is_sustained(one):
             turn = end - self._pause
             back_and_forth = turn - LOOP_FRAMES + np.abs(np.arange(-LOOP_FRAMES, LOOP_FRAMES))
             loops = np.tile(back_and_forth, random.integers(1, 3))
             order = np.insert(order, turn, loops)
             end += len(loops)
-
-        longest = frames_in(settings.longest_seconds)
-        if end - first > longest:
-            # A draw under 0 counts as 0, so the onset is played more often than any other part.
-            position = max(random.uniform(-0.2, 1), 0)
-            first += int(position * (end - first - longest // 2))
-        if random.random() < settings.short_note_share:
-            longest = _frames_within(settings.short_note_seconds, random)
-
-        speed = any_speed(settings.speed, random)
-        duration = max(int(min(end - first, longest) / speed), 1)
-        order = at_speed(order[first:], speed)[: duration + RING_FRAMES]
-        sound = Sound(one.place.start + order, duration)
-        demands = one.take.demands[order]
-        if end - first > longest:
-            sound = self._faded(sound, random)
-            after_the_cut = demands[duration + frames_in(self._timing.named_after_seconds) :]
-            after_the_cut[after_the_cut == Demand.NAMED] = Demand.OPTIONAL
-        if first > onset:  # without an attack, it need not break the span of the sound before
-            demands[: self._pause + 1] = Demand.OPTIONAL
-        lead_in = max(int((onset - first) / speed), 0)
-        return sound._replace(targets=_targets(demands[lead_in:], one.label), first_target=lead_in)
+        return order[first:], end - first
 
     def _is_sustained(self, one: _Stored) -> bool:
         extent = one.take.extent

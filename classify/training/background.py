@@ -44,7 +44,10 @@ PIECES_A_MINUTE = 10
 
 
 class Part(IntEnum):
-    """No speaker or piece of music is in two parts."""
+    """No recording is in two parts, and nor is a speaker of a collection that has many.
+
+    The few voices that speak for half an hour each say other things in each of the first two.
+    """
 
     TRAINING = 0
     #: Sets the threshold.
@@ -79,7 +82,7 @@ class Background:
             return cls(measures, file["lengths"], file["kinds"], file["parts"])
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Return it in steps of PRECISION and with each level as its change, which packs well."""
+        """Return it in units of PRECISION and with each level as its change, which packs well."""
         steps = (self.measures // PRECISION).astype(np.int8).T.copy()
         steps[LEVEL] = np.diff(steps[LEVEL], prepend=0)
         return {"steps": steps, "lengths": self.lengths, "kinds": self.kinds, "parts": self.parts}
@@ -114,7 +117,7 @@ class OwnBackground:
         self.kept: list[Measures] = []
 
         count = len(surroundings.pieces)
-        # A short background is dealt out in groups of less than a minute, so that both get some.
+        # A short background is dealt out in smaller groups, so that half a minute fills both parts.
         group_size = min(count // (2 * HELD_OUT_EVERY) + 1, PIECES_A_MINUTE)
         kept_every = count // KEPT_PIECES + 1
         augmentation = replace(augmentation, semitones=KEPT_SEMITONES)

@@ -45,8 +45,8 @@ FULL_SCALE_LEVEL = 357
 #: Training keeps every recording with its loudest band at this level.
 STANDARD_DBFS = -8
 STANDARD_LEVEL = FULL_SCALE_LEVEL + round(STANDARD_DBFS * LEVELS_A_DB)
-#: The shipped background stores each measure in steps of this size. All other sound is rounded to
-#: them too, or the network could tell it from the background by that.
+#: The shipped background stores each of the MEASURES as a multiple of these, to save space. All
+#: other sound is rounded to them too, or the network could tell it from the background by that.
 PRECISION = np.array([6, 24, 32, 16], np.int16)
 
 
@@ -103,7 +103,8 @@ def mixed(tracks: Array, gains: Array) -> Array:
     """Return [scene, frame, band, measure] of tracks that sound together, after a silent frame.
 
     `tracks` is [track, scene, frame, band, measure]. `gains` is added to their levels, and lacks
-    the last axis. Powers add, and the loudest track in a band sets the measures of its edges.
+    the last axis. Powers add. The other measures of a band are a blend in which the louder
+    track counts by the square of its power, since the array follows the strongest wave.
     """
     xp = tracks.__array_namespace__()
     levels_a_doubled_power = LEVELS_A_DOUBLING / 2
@@ -132,6 +133,6 @@ def inputs_of(measures: Array, step_frames: int = STEP_FRAMES) -> Array:
 
 
 def inputs_up_to(highest_hz: float) -> NDArray[np.bool_]:
-    """Mark the inputs of a step that tell nothing of the bands above a frequency."""
+    """Mark the inputs that a network keeps if it may hear no band above a frequency."""
     above = tuple(f"band{band}_" for band in np.flatnonzero(highest_hz < CENTRES_HZ))
     return np.tile([not name.startswith(above) for name in FRONT_END.feature_names], STEP_FRAMES)

@@ -1,4 +1,4 @@
-"""What the package brings to every training: a start, a background, and a model of its kinds."""
+"""What the package brings to every training: pretrained weights, a background and its kinds."""
 
 from dataclasses import dataclass
 from functools import cache
@@ -27,7 +27,7 @@ SPEECH_HZ = 8000
 
 @dataclass(frozen=True)
 class Pretrained:
-    """Each file is read once, when it is first needed."""
+    """The three files in a folder. The two large ones are read only once."""
 
     folder: Path = SHIPPED
 

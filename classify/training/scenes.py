@@ -172,8 +172,8 @@ class _Mixer:
             faded_frames = np.maximum(np.arange(len(indices)) - sound.fade_from, 0)
             self._gains_db[place] -= faded_frames * (sound.fade_db_a_second / FRAME_RATE)
         for name, values in (sound.targets or {}).items():
-            room = self._targets[name][scene, time + sound.first_target :][: len(values)]
-            room[:] = values[: len(room)]
+            in_scene = self._targets[name][scene, time + sound.first_target :][: len(values)]
+            in_scene[:] = values[: len(in_scene)]
 
     def batch(self, library: Library, settings: SceneSettings, random: Generator) -> Batch:
         """Give each sound a microphone and a pitch of its own."""

@@ -1,6 +1,6 @@
-"""Every setting of training, with its unit and its reason.
+"""The settings of training, each with its unit and its reason. `__init__.py` explains the words.
 
-A *share* is a probability. A pair is the two limits between which a value is drawn evenly.
+A share is a fraction from 0 to 1. A pair is the two limits between which a value is drawn evenly.
 """
 
 from dataclasses import dataclass, replace
@@ -14,10 +14,10 @@ Range = tuple[float, float]
 
 @dataclass(frozen=True)
 class Request:
-    """What a user may choose. With 0 or None, the trainer chooses."""
+    """What a user may choose. The defaults leave the choice to the trainer."""
 
     unit: Unit
-    #: The room of the board that the network must fit.
+    #: The memory of the board that the network must fit.
     capacity: Capacity
     #: The units in a layer.
     width: int = 0
@@ -73,7 +73,8 @@ class TargetSettings:
     named_after_seconds: float = 0.09
     #: And it may be for this long, while the room rings.
     optional_after_seconds: float = 0.23
-    #: A wake word is named only in this time after its end, so that its first half is not enough.
+    #: A wake word must be named in this time after its end, and may not be much earlier, so that
+    #: its first half is not enough.
     wake_word_seconds: Range = (0.05, 0.19)
     #: A command is named later, once the pause after it has been heard.
     command_seconds: Range = (0.14, 0.28)
@@ -138,11 +139,12 @@ class ArrangementSettings:
 
     #: The scenes that hold nothing but background.
     background_share: float = 0.4
-    #: Those play the first of these that is drawn, or else the shipped background.
+    #: For such a scene, these are tried in turn, each with this probability. If all fail, it plays
+    #: the shipped background.
     hard_negative_share: float = 0.5
     own_background_share: float = 0.35
     made_up_noise_share: float = 0.08
-    #: The noise under a scene is the first of these that is drawn, or else made-up noise.
+    #: The noise under a scene is chosen from these in the same way, or else is made up.
     room_tone_noise_share: float = 0.25
     own_noise_share: float = 0.47
     shipped_noise_share: float = 0.25
@@ -164,7 +166,7 @@ class ArrangementSettings:
     class_balance_exponent: float = 0.3
     #: A sound is followed by another of its class.
     repeat_share: float = 0.3
-    #: A tap or a piece of background comes first, since a start and an end make nothing a class.
+    #: A tap or a short piece of background comes first, so that a mere transient is no class.
     tap_share: float = 0.06
     excerpt_share: float = 0.15
     excerpt_seconds: Range = (0.28, 1.4)
@@ -184,7 +186,7 @@ class ArrangementSettings:
     command_near_miss_share: float = 0.24
     #: The share of a phrase that such a near miss keeps.
     near_miss_kept: Range = (0.25, 0.55)
-    #: The phrases that are joined from two takes, or a joint would give every near miss away.
+    #: The true phrases that are spliced from two takes, so that a splice is no sign of a near miss.
     joined_share: float = 0.35
     #: The wake words that run straight into other speech, and the length of such speech.
     run_on_share: float = 0.25
@@ -204,7 +206,8 @@ class ArrangementSettings:
 class LearningSettings:
     """The optimiser's steps, and the search for hard negatives between them."""
 
-    steps_a_second: float = 1.0  # of the clips
+    #: Updates for each second of sound in the clips.
+    steps_a_second: float = 1.0
     fewest_steps: int = 1200
     most_steps: int = 25_000
     #: It rises to this rate, and then falls in a straight line to 0.
@@ -213,7 +216,8 @@ class LearningSettings:
     #: The first run takes this share of the steps, and holds out this share of the clips.
     first_run_share: float = 0.6
     held_out_share: float = 0.15
-    #: The second run has all clips, and a lower rate, so that the first one's measurements hold.
+    #: The second run has all clips. The share found was measured on the network of the first, so
+    #: a lower rate keeps the final network near to that one.
     second_rate: float = 0.006
     #: For phrases, the pretrained trunk learns at the full rate from this many takes. With fewer
     #: it learns more slowly, or it would forget every voice but theirs.
@@ -230,8 +234,8 @@ class LearningSettings:
     most_searches: int = 8
     hard_negatives_a_search: int = 300
     hard_negatives_kept: int = 1200
-    #: The search also plays the shipped background as sound that it lacks. Backwards, it is another
-    #: language. Transposed, a reader is a giant or a shouting child. Several at once are a crowd.
+    #: The search also plays the shipped background as sound that it lacks. Backwards, it stands for
+    #: other languages. Transposed, it stands for deep voices and children. Mixed, it is a crowd.
     backwards_share: float = 0.25
     search_octaves: tuple[float, ...] = (-0.5, 0, 0, 0, 0.5, 0.5, 1)
     crowd_share: float = 0.25

@@ -55,7 +55,8 @@ class Surroundings:
     def split(self) -> "tuple[Surroundings, Surroundings]":
         """Return one part to train with, and TEST_SHARE that it never hears.
 
-        Each folder gives its last recordings to that share, and a lone recording its last part.
+        Each folder gives its last recordings to that share. If those would be over half of it, as
+        with one long recording, it gives only its last part.
         """
         unheard: list[Piece] = []
         for _, group in groupby(self.pieces, lambda piece: piece.path.parent):
@@ -63,7 +64,8 @@ class Surroundings:
             last_part = of_folder[round(len(of_folder) * (1 - TEST_SHARE)) :]
             last_paths = {piece.path for piece in last_part}
             last_files = [piece for piece in of_folder if piece.path in last_paths]
-            unheard += last_files if len(last_files) < len(of_folder) else last_part
+            leaves_enough = len(last_files) <= len(of_folder) / 2
+            unheard += last_files if leaves_enough else last_part
         heard = sorted(set(self.pieces) - set(unheard))
         heard_rooms = round(len(self.rooms) * (1 - TEST_SHARE))
         return (

@@ -90,7 +90,13 @@ class RecogniserTrainer:
     @property
     def setup(self) -> Setup:
         request = self.request
-        return Setup("bank", "recogniser", request.unit, request.copies or 0, request.seed)
+        return Setup(
+            features="bank",
+            classifier="recogniser",
+            unit=request.unit,
+            copies=request.copies or 0,
+            seed=request.seed,
+        )
 
     def fit(self, clips: Integers, groups: Integers, progress: Progress | None = None) -> ChipModel:
         """Fit to `clips`. Those with one number in `groups` are held out together."""
@@ -176,8 +182,8 @@ class _Training:
         background_bias = 0
         validation = self._validation(held_out_takes, background_bias)
         if self._named > 1:
-            # A high threshold would also refuse every sound that might be a neighbouring class.
-            # Raising the score of no sound by as much refuses the background alone.
+            # A lead is over the other classes too, so a high threshold would lose a clear sound
+            # whose class is in doubt. Adding as much to the score of no sound does not.
             background_bias = validation.default_threshold()
             validation = self._validation(held_out_takes, background_bias)
         return self._model(validation, background_bias, len(held_out))
@@ -192,9 +198,10 @@ class _Training:
 
     def _start(self) -> Weights:
         start = self._trainer.pretrained.start
-        if self._trainer.shapes[0].units != PRETRAINED_WIDTH:
+        if self._trainer.shapes[0].units != PRETRAINED_WIDTH:  # the trunk's weights do not fit
             start = {"centre": start["centre"], "gain": start["gain"]}
         start["gain"] = np.where(inputs_up_to(self._findings.highest_hz), start["gain"], 0)
+        # As part of the start, these biases learn slowly where the trunk does, and so stay wary.
         no_sound = self._settings.learning.no_sound_log_odds
         start["biases"] = np.append(np.zeros(len(self._labels)), no_sound)
         return start
@@ -303,7 +310,7 @@ class _Training:
         return ChipModel(
             labels=self._labels,
             temperature=validation.temperature(background_bias),
-            thresholds=Thresholds(settings.least_confidence, 1.0, 0.0),
+            thresholds=Thresholds(settings.least_confidence, unsure_weight=1.0, hold_seconds=0.0),
             about={
                 "settings": {"width": self._trainer.shapes[0].units, "steps": self._steps},
                 "held_out": held_out,

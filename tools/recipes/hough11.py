@@ -1,4 +1,4 @@
-"""`hough11`: Röver's final features and RDA, on the recorded notes."""
+"""`hough11`: the final model of Röver (2003), regularised discriminant analysis of 11 features."""
 
 import houghchip as hc
 from houghchip.classify.base.model import Model

@@ -41,7 +41,7 @@ def make(job: Job) -> Model:
 
 
 def _rendered(job: Job, folder: Path) -> Iterator[Clip]:
-    """The known instruments from both fonts, so that a font's sound alone does not mean unsure."""
+    """The known instruments. Without these, all rendered notes would be `unsure`, and so learnt."""
     yield from render(job.path(FLUID_FONT), orchestra.WITHOUT_DEMO_NOTE, "fluidr3", folder)
     groups = [orchestra.WITHOUT_DEMO_NOTE, orchestra.WITH_DEMO_NOTE, orchestra.SECOND_OF_A_LABEL]
     for number, parts in enumerate(job.some(groups)):

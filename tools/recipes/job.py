@@ -20,6 +20,8 @@ from houghchip.model.errors import InputError
 T = TypeVar("T")
 
 ROOT = Path(__file__).parents[2]
+#: All the code that can change the sound that is kept between runs.
+FILLING_CODE = ("tools/recipes/recordings.py", "tools/sources/*.py", "houghchip/audio/*.py")
 FEWEST_OF_A_CLASS = 6  # in a trial, so that training can still hold some out
 
 
@@ -112,7 +114,7 @@ class Job:
 
     def folder(self, name: str, inputs: Sequence[Input], fill: Callable[[Path], object]) -> Path:
         """Return a folder that `fill` has filled from `inputs`, in this run or an earlier one."""
-        code = code_hash([*ROOT.glob("tools/sources/*.py"), ROOT / "tools/recipes/recordings.py"])
+        code = code_hash([path for pattern in FILLING_CODE for path in ROOT.glob(pattern)])
         key = store.digest(self.hash_of(inputs), self.size, self.seed, RATE, code)
         folder = self.places.work / f"{name}-{key[:12]}"
         finished = folder / ".finished"

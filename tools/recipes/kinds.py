@@ -85,7 +85,7 @@ def make(job: Job) -> Model:
     return ChipModel(
         labels=tuple(labels),
         temperature=1.0,
-        thresholds=Thresholds(0.0, 1.0, 0.0),
+        thresholds=Thresholds(least_confidence=0.0, unsure_weight=1.0, hold_seconds=0.0),
         integers=Recogniser(FRONT_END, layers, rule),
         timing=Timing(0.0, 0.0),
         least_presence=0.0,

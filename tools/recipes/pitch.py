@@ -73,7 +73,7 @@ def material(job: Job) -> Material:
         rendered = [x for font in fonts for x in sampler.font_notes(font, Path(scratch), programs)]
         font_instruments = sampler.sampled(rendered)
     noises = [x.path for x in public.licensed(job.path(ESC10)) if x.label in UNPITCHED][::2]
-    noises += [job.path(HOUSEHOLD) / f"{x}.flac" for x in ("doing_the_dishes", "running_tap")]
+    noises += [job.path(HOUSEHOLD) / f"{x}.flac" for x in ("doing_the_dishes", "exercise_bike")]
     performers = performances.Performers(
         recorded=list(sampler.sampled(notes[: job.scaled(len(notes))]).values()),
         rendered=list(font_instruments.values()),
@@ -124,7 +124,7 @@ def train(job: Job, material: Material, unused_features: Sequence[str] = ()) -> 
         labels=tuple(map(key_name, KEYS)),
         temperature=1.0,
         about={"notice": for_chip.notice(job)},
-        thresholds=Thresholds(0.3, 1.0, 0.0),
+        thresholds=Thresholds(least_confidence=0.3, unsure_weight=1.0, hold_seconds=0.0),
         integers=Recogniser(FRONT_END, layers, rule, KEYS[0]),
         timing=timing,
         least_presence=0.5,

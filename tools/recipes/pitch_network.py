@@ -148,9 +148,10 @@ def pruned(wide: Weights) -> Weights:
 
 
 def with_onset_as_no_sound(weights: Weights) -> Weights:
-    """Add the onset's output to every key's, so that it can stand as the score of no sound.
+    """Add the onset's output to every key's output.
 
-    The chip's rule reads only differences of scores, so the host gets the onset at no cost.
+    The chip takes the last output for the score of no sound, and reads only differences of scores.
+    After this, a key's score less the last is its log odds, and the host still sees the onset.
     """
     last = weights["last"].copy()
     biases = weights["biases"].copy()

@@ -12,6 +12,7 @@ import numpy as np
 import soundfile
 import soxr
 
+from houghchip import store
 from houghchip.audio import Recording
 from houghchip.classify.augmentation import Wave, at_peak, augmented
 from houghchip.classify.training.background import MUSIC, SONG, SPEECH
@@ -21,10 +22,11 @@ from tools.recipes import inputs
 from tools.recipes.job import Input, Job
 from tools.sources import public, soundfont, synthesis
 from tools.sources.performances import voices
+from tools.sources.teacher import Teacher, Vectors
 
 SECONDS = 10  # short recordings are joined, and long ones cut, to about this length
 PAUSE_SECONDS = 0.125  # between joined recordings
-#: The word that tests a start on voices and a word that it never heard.
+#: The pretraining leaves this word out, so that it can test a wake word by many speakers.
 UNHEARD_WORD = "happy"
 #: The telephone prompts that are silence or tones.
 NOT_SPOKEN = re.compile(r"/(silence/\w+|beep(err)?|\w+-2tone|confbridge-(join|leave))\.g722$")
@@ -88,6 +90,19 @@ def gathered(job: Job, collections: Iterable[Collection]) -> list[Recorded]:
         for path in sorted(folder.glob("*.flac")):
             recordings.append(Recorded(collection, path.stem.partition("-")[2], path))
     return recordings
+
+
+def taught(job: Job, collections: Sequence[Collection]) -> list[Vectors]:
+    """Return what the teacher hears in each of the recordings that `gathered` gives."""
+
+    def fill(folder: Path) -> None:
+        sounds = [recording.read() for recording in gathered(job, collections)]
+        np.savez(folder / "vectors.npz", *Teacher(job.path(inputs.WHISPER)).hear(sounds, RATE))
+
+    name = f"teacher-{store.digest([collection.name for collection in collections])[:6]}"
+    folder = job.folder(name, (inputs.WHISPER, *inputs_of(collections)), fill)
+    with np.load(folder / "vectors.npz") as file:
+        return list(file.values())
 
 
 def inputs_of(collections: Iterable[Collection]) -> tuple[Input, ...]:
@@ -166,7 +181,7 @@ def _household(name: str) -> Collection:
 
 
 def _everyday(label: str) -> Collection:
-    """One class of ESC-10. The start does not hear it, so that it can score models."""
+    """One class of ESC-10. The start does not hear it, so that ESC-10 can still score a model."""
 
     def sounds(job: Job) -> Sounds:
         clips = public.licensed(job.path(inputs.ESC10))

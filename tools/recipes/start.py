@@ -5,7 +5,6 @@ heard in the clean one. So it also learns to ignore voices, rooms and noise.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import jax.numpy as jnp
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghchip.classify.training.background import SONG, SPEECH
-from houghchip.classify.training.frames import RATE, Array, inputs_up_to, measured
+from houghchip.classify.training.frames import Array, inputs_up_to, measured
 from houghchip.classify.training.network import Learner, falling_rates, input_scaling
 from houghchip.classify.training.noises import made_up_noise
 from houghchip.classify.training.pretrained import LAG_SECONDS, SPEECH_HZ, START_FILE
@@ -26,10 +25,9 @@ from tools.recipes.inputs import ROOMS, WHISPER
 from tools.recipes.job import Job, Recipe
 from tools.recipes.recordings import Recorded
 from tools.sources import public
-from tools.sources.teacher import Teacher, Vectors
+from tools.sources.teacher import Vectors
 
 COLLECTIONS = [collection for collection in recordings.COLLECTIONS if collection.in_start]
-INPUTS = (WHISPER, *recordings.inputs_of(COLLECTIONS))
 SEMITONES = 3
 MOST_SPEED = 1.25
 MADE_UP_NOISES = 400
@@ -70,7 +68,8 @@ def _source(job: Job, random: np.random.Generator) -> Excerpts:
     gathered = recordings.gathered(job, COLLECTIONS)
     rooms = public.rooms(job.path(ROOMS))
     copies = []
-    for recording, vectors in zip(gathered, _taught(job, gathered), strict=True):
+    components = _components(recordings.taught(job, COLLECTIONS), gathered)
+    for recording, vectors in zip(gathered, components, strict=True):
         for _ in range(recording.collection.copies):
             measures = recording.copy(SEMITONES, rooms, random)
             # A transposed copy has another length, so the vectors are spread over its frames.
@@ -86,16 +85,8 @@ def _source(job: Job, random: np.random.Generator) -> Excerpts:
     return Excerpts(copies, noises, unknown, speed=MOST_SPEED, lag_seconds=LAG_SECONDS)
 
 
-def _taught(job: Job, gathered: Sequence[Recorded]) -> list[Vectors]:
+def _components(vectors: Sequence[Vectors], gathered: Sequence[Recorded]) -> list[Vectors]:
     """Return the teacher's principal components for each recording, less those of its speaker."""
-
-    def fill(folder: Path) -> None:
-        vectors = Teacher(job.path(WHISPER)).hear([x.read() for x in gathered], RATE)
-        np.savez(folder / "vectors.npz", *vectors)
-
-    with np.load(job.folder("teacher", INPUTS, fill) / "vectors.npz") as file:
-        vectors = list(file.values())
-
     # A speaker shows in a recording's mean. Other sounds keep what tells them from speech.
     is_speech = np.array([recording.collection.kind == SPEECH for recording in gathered])
     means = np.array([own.mean(axis=0, dtype=np.float32) for own in vectors])
@@ -111,4 +102,4 @@ def _taught(job: Job, gathered: Sequence[Recorded]) -> list[Vectors]:
     ]
 
 
-RECIPE = Recipe(START_FILE, make, (ROOMS, *INPUTS))
+RECIPE = Recipe(START_FILE, make, (ROOMS, WHISPER, *recordings.inputs_of(COLLECTIONS)))

@@ -218,6 +218,13 @@ def test_unheard_surroundings_share_no_recording(save, tmp_path):
     assert len(heard.pieces) == 8 and heard.seed != unheard.seed
 
 
+def test_one_long_recording_is_not_withheld_whole(save, tmp_path):
+    save("1.wav", NOISE[: 6 * RATE] / 9)
+    save("2.wav", np.tile(NOISE[: 6 * RATE], 8) / 9)
+    heard, unheard = Surroundings.of([tmp_path], []).split()
+    assert (len(heard.pieces), len(unheard.pieces)) == (6, 3)
+
+
 def test_the_network_fits_every_board_however_many_classes():
     least = Capacity.least(board.capacity for board in BOARDS.values() if board.capacity)
     few, many = shapes_for(0, 23, least), shapes_for(0, 255, least)
