@@ -92,7 +92,7 @@ def midi(circuit, notes, count):
     while board.now() < BOOT_SECONDS:
         board.step()
     board.play([np.concatenate(takes)], alone=True)
-    true_rate = microphone_clock(circuit.board, rate).sample_rate
+    true_rate = microphone_clock(circuit.board).sample_rate
     onsets = board.now() + np.cumsum([0, *map(len, takes)]) / true_rate
     while board.now() < onsets[-1]:
         board.step()

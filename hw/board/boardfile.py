@@ -128,6 +128,10 @@ class Board(Table, frozen=True, kw_only=True):
         room = self.recogniser
         return Capacity(room.model_kib * 1024, room.activation_kib * 1024) if room else None
 
+    @property
+    def has_pdm(self) -> bool:
+        return self.microphone is not None and self.microphone.is_pdm
+
     def io_type(self, pin: Pin) -> str:
         return next((name for name, pins in self.io_types.items() if pin.name in pins), "LVCMOS33")
 

@@ -27,6 +27,8 @@ class Pll:
     lowest_reference_hz: float
     vco_hz: tuple[float, float]
     divisors: Sequence[int]
+    #: The fastest output that the family's logic can safely count.
+    fastest_output_hz: float = 50e6
     #: Whether the output is fed back, which makes it a whole multiple of the reference.
     feeds_output_back: bool = False
 
@@ -145,7 +147,7 @@ GOWIN = Family(
     ram_bits=18432,
     ram_depths=(512, 1024, 2048, 4096),
     deepest_lut_ram=256,  # which leaves a recogniser's model 20 of the 26 blocks
-    pll=Pll(3e6, (400e6, 1200e6), (16, 32, 48, 64), feeds_output_back=True),
+    pll=Pll(3e6, (400e6, 1200e6), (8, 16, 32, 48, 64), 90e6, feeds_output_back=True),
     model_offset=1 << 20,
     placer="nextpnr-himbaechel-gowin",
     constraints="top.cst",

@@ -55,8 +55,9 @@ class Listener(wiring.Component):
         link, each_session = self.link, ResetInserter(self.link.restart)
         m.submodules.recogniser = recogniser = self.recogniser
         m.submodules.images = images = flash.ImageSource(self.board.family.model_offset)
-        is_pdm = self.board.microphone and self.board.microphone.is_pdm
-        m.submodules.microphone = microphone = PdmReceiver() if is_pdm else I2sReceiver()
+        m.submodules.microphone = microphone = (
+            PdmReceiver() if self.board.has_pdm else I2sReceiver()
+        )
         m.submodules.meter = meter = each_session(Meter())
         m.submodules.spans = spans = each_session(SpanPins())
         wiring.connect(m, wiring.flipped(self.i2s), microphone.bus)

@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from amaranth import Cat, Module, Mux, Signal, signed
+from amaranth import Array, Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import cdc, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from houghchip.hw.signals import named
 from houghchip.model.config import FULL_SCALE
-from houghchip.model.pdm import DROPPED_BITS, OFFSET_BITS, ORDER, RATIO
+from houghchip.model.pdm import CIC_RATIO, DROPPED_BITS, OFFSET_BITS, ORDER, TAP_BITS, TAPS
 
-FRAME_BITS = 64  # a slot of 32 for each channel
+FRAME_BITS = 64  # of I2S: a slot of 32 for each channel
 WORD_BITS = 24  # that an I2S microphone drives in its slot
 
 #: `ws` changes as `sck` falls. `sd` is the latched data, so it changes as `sck` rises.
@@ -25,16 +25,8 @@ class Microphone(NamedTuple):
     slowest_clock_hz: int
     fastest_clock_hz: int
 
-    @property
-    def lowest_rate(self) -> float:
-        return self.slowest_clock_hz / FRAME_BITS
-
-    @property
-    def highest_rate(self) -> float:
-        return self.fastest_clock_hz / FRAME_BITS
-
-    def allows(self, sample_rate: float) -> bool:
-        return self.lowest_rate <= sample_rate <= self.highest_rate
+    def allows(self, clock_hz: float) -> bool:
+        return self.slowest_clock_hz <= clock_hz <= self.fastest_clock_hz
 
 
 #: A bitstream must suit all those of its kind, since it cannot tell which one is on its pins.
@@ -130,7 +122,7 @@ class I2sReceiver(Receiver):
 
 
 class PdmReceiver(Receiver):
-    """The decimator of `houghchip.model.pdm`. It needs four clocks a bit.
+    """The decimator of `houghchip.model.pdm`. It needs five clocks a bit.
 
     `restart` leaves the filter alone, since each start of it makes a click.
 
@@ -142,13 +134,13 @@ class PdmReceiver(Receiver):
         m = Module()
         _, arriving, _, sd = self.synchronise(m)
         m.submodules.delays = delays = memory.Memory(
-            shape=ORDER, depth=RATIO, init=[], attrs={"no_rw_check": 1}
+            shape=ORDER, depth=CIC_RATIO, init=[], attrs={"no_rw_check": 1}
         )
         read, write = delays.read_port(), delays.write_port()
-        bit, position, filled = Signal(), Signal(range(RATIO)), Signal()
+        bit, position, filled = Signal(), Signal(range(CIC_RATIO)), Signal()
         # By clock since a bit came: each integrator, and then the sample if it was the last.
         stage = Signal(ORDER + 1)
-        is_last = position == RATIO - 1
+        is_last = position == CIC_RATIO - 1
         ending = named(m, "ending", stage[-2] & (position == 0))
         m.d.sync += stage.eq(Cat(arriving, stage[:-2], ending))
         with m.If(arriving):
@@ -167,7 +159,7 @@ class PdmReceiver(Receiver):
         )
         for n in range(ORDER):
             # The moving sums so far, through the combs whose integrators are yet to come.
-            most = RATIO ** (n + 1) << max(ORDER - n - 2, 0)
+            most = CIC_RATIO ** (n + 1) << max(ORDER - n - 2, 0)
             total = Signal(range(-most * (n < ORDER - 1), most + 1), name=f"total_{n}")
             with m.If(stage[n]):
                 m.d.sync += total.eq(total + term)
@@ -175,16 +167,78 @@ class PdmReceiver(Receiver):
 
         offset = Signal(range((2 * FULL_SCALE + 1) << OFFSET_BITS), init=FULL_SCALE << OFFSET_BITS)
         sample = named(m, "sample", term[DROPPED_BITS:] - offset[OFFSET_BITS:], signed(18))
-        fits = sample[15:].matches(0, 0b111)
-        with m.If(self.o.ready):
-            m.d.sync += self.o.valid.eq(0)
         with m.If(stage[-1]):
             m.d.sync += offset.eq(offset + sample)
-            with m.If(self.o.valid):
-                m.d.sync += self.overrun.eq(1)
-            with m.Else():
-                clipped = Mux(sample[-1], -FULL_SCALE, FULL_SCALE - 1)
-                m.d.sync += [self.o.payload.eq(Mux(fits, sample, clipped)), self.o.valid.eq(1)]
+
+        m.submodules.halver = halver = Halver()
+        m.d.comb += [halver.i.payload.eq(_clipped(sample)), halver.i.valid.eq(stage[-1])]
+        with m.If(self.o.ready):
+            m.d.sync += self.o.valid.eq(0)
+        with m.If(halver.o.valid & self.o.valid):
+            m.d.sync += self.overrun.eq(1)
+        with m.Elif(halver.o.valid):
+            m.d.sync += [self.o.payload.eq(halver.o.payload), self.o.valid.eq(1)]
         with m.If(self.restart):
             m.d.sync += [self.o.valid.eq(0), self.overrun.eq(0)]
         return m
+
+
+class Halver(wiring.Component):
+    """Filters `i` with `TAPS`, and gives a sample for every second one, 531 clocks later.
+
+    The recogniser takes all of a UP5K's multipliers, so this adds each sample as many times as its
+    tap says. The samples before the first are the zeros with which its RAM starts.
+    """
+
+    i: In(stream.Signature(signed(16), always_ready=True))
+    o: Out(stream.Signature(signed(16), always_ready=True))
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        depth = 1 << len(TAPS).bit_length()
+        m.submodules.past = past = memory.Memory(
+            shape=signed(16), depth=depth, init=[], attrs={"no_rw_check": 1}
+        )
+        read, write = past.read_port(), past.write_port()
+        m.d.comb += [write.data.eq(self.i.payload), write.en.eq(self.i.valid)]
+        position, address = Signal(range(depth)), Signal(range(depth))
+        m.d.comb += [write.addr.eq(position), read.addr.eq(address)]
+        with m.If(self.i.valid):
+            m.d.sync += position.eq(position + 1)
+
+        tap, repeats = Signal(range(len(TAPS))), Signal(range(max(TAPS) + 1))
+        is_negative = named(m, "is_negative", Array([each < 0 for each in TAPS])[tap])
+        is_counted = named(m, "is_counted", repeats == Array(map(abs, TAPS))[tap])
+        total = Signal(signed(16 + sum(map(abs, TAPS)).bit_length()))
+        # A sample is subtracted by adding its inverse, which is 1 short each time.
+        shortfall = sum(-each for each in TAPS if each < 0)
+        term = Mux(is_negative, ~read.data, read.data)
+        m.d.comb += self.o.payload.eq(_clipped(total[TAP_BITS:]))
+
+        with m.FSM():
+            with m.State("IDLE"):
+                m.d.sync += [tap.eq(0), total.eq(shortfall + (1 << TAP_BITS - 1))]
+                with m.If(self.i.valid & position[0]):
+                    m.d.sync += address.eq(position)
+                    m.next = "READ"
+            with m.State("READ"):
+                m.d.sync += repeats.eq(0)
+                m.next = "ADD"
+            with m.State("ADD"):
+                with m.If(~is_counted):
+                    m.d.sync += [repeats.eq(repeats + 1), total.eq(total + term)]
+                with m.Elif(tap == len(TAPS) - 1):
+                    m.next = "DONE"
+                with m.Else():
+                    m.d.sync += [tap.eq(tap + 1), address.eq(address - 1)]
+                    m.next = "READ"
+            with m.State("DONE"):
+                m.d.comb += self.o.valid.eq(1)
+                m.next = "IDLE"
+        return m
+
+
+def _clipped(value: Value) -> Value:
+    """Return the 16 bits that are nearest to a signed number of more."""
+    fits = value[15:].all() | ~value[15:].any()
+    return Mux(fits, value, Mux(value[-1], -FULL_SCALE, FULL_SCALE - 1))[:16]

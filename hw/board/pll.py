@@ -1,6 +1,5 @@
 """The microphone's clock, which no board's oscillator divides to."""
 
-import math
 from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,11 +11,13 @@ from amaranth.lib import cdc, io
 
 from houghchip.hw.board.boardfile import Board
 from houghchip.hw.board.families import ECP5, GOWIN, ICE40
-from houghchip.hw.board.microphone import FRAME_BITS, MICROPHONES, Microphone
+from houghchip.hw.board.microphone import FRAME_BITS, MICROPHONES
+from houghchip.model import pdm
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser.front_end import SAMPLE_RATE
 
-TOLERANCE = 0.001  # of the microphone's sample rate
-OUTPUT_HZ = (16e6, 50e6)  # from the iCE40 PLL's lowest to what a UP5K can count
+TOLERANCE = 0.001  # of the microphone's sample rate, which puts a pitch 1.7 cents off
+SLOWEST_OUTPUT_HZ = 16e6  # that an iCE40's PLL has
 MOST_DIVIDED = 16  # on the way into a PLL
 RAM_WAKES_SECONDS = 15e-6  # an iCE40's block RAM reads as 0 for some microseconds after loading
 ICE40_FILTERS = 17e6, 26e6, 44e6, 66e6, 101e6  # the references at which icepll takes the next
@@ -37,8 +38,12 @@ class MicrophoneClock:
         return self.board.clock_hz * self.multiplier / (self.reference_divisor * self.pll_divisor)
 
     @property
+    def sck_hz(self) -> float:
+        return self.pll_hz / self.sck_divisor
+
+    @property
     def sample_rate(self) -> float:
-        return self.pll_hz / self.sck_divisor / FRAME_BITS
+        return self.sck_hz / _bits_a_sample(self.board)
 
     def add_domains(self, m: Module, platform: Platform) -> None:
         """Clock `sync` from the board's oscillator, and `microphone` from the PLL."""
@@ -132,47 +137,37 @@ class MicrophoneClock:
         )
 
 
-def microphone_clock(board: Board, sample_rate: int) -> MicrophoneClock:
-    """Return a PLL setting that brings the microphone near to `sample_rate`.
+def microphone_clock(board: Board) -> MicrophoneClock:
+    """Return a PLL setting that brings the microphone near to the recogniser's sample rate.
 
     The fastest reference that comes close enough is taken, since it has the least jitter.
-    Raises InputError if none does, or if the rate is outside a supported microphone's range.
+    Raises InputError if none does.
     """
-    is_pdm = board.microphone is not None and board.microphone.is_pdm
-    microphones = [each for each in MICROPHONES if each.is_pdm == is_pdm]
-    _require_allowed_rate(microphones, sample_rate)
+    microphones = [each for each in MICROPHONES if each.is_pdm == board.has_pdm]
+
+    def error(clock: MicrophoneClock) -> float:
+        return abs(clock.sample_rate / SAMPLE_RATE - 1)
 
     def suits(clock: MicrophoneClock) -> bool:
-        # At the end of a microphone's range, the tolerance must not lead out of it.
-        is_allowed = all(each.allows(clock.sample_rate) for each in microphones)
-        return is_allowed and abs(clock.sample_rate / sample_rate - 1) <= TOLERANCE
+        # The rate is the lowest that an SPH0645 has, so the tolerance must not lead under it.
+        return error(clock) <= TOLERANCE and all(x.allows(clock.sck_hz) for x in microphones)
 
     most_divided = min(int(board.clock_hz / board.family.pll.lowest_reference_hz), MOST_DIVIDED)
     for reference_divisor in range(1, most_divided + 1):
-        close = list(filter(suits, _settings(board, reference_divisor, sample_rate)))
+        close = list(filter(suits, _settings(board, reference_divisor)))
         if close:
-            return min(close, key=lambda each: (abs(each.sample_rate - sample_rate), each.pll_hz))
-    advice = "take another clock" if sample_rate == 44100 else "use a model for 44100"
+            return min(close, key=lambda each: (error(each), each.pll_hz))
     raise InputError(
-        f"the {board.name} cannot run a microphone within {TOLERANCE:.1%} of {sample_rate} samples "
-        f"a second from its clock of {board.clock_hz / 1e6:g} MHz: {advice}"
+        f"the {board.name} cannot run a microphone within {TOLERANCE:.1%} of {SAMPLE_RATE:,} "
+        f"samples a second from its clock of {board.clock_hz / 1e6:g} MHz: take another clock"
     )
 
 
-def _require_allowed_rate(microphones: list[Microphone], sample_rate: int) -> None:
-    for microphone in microphones:
-        if not microphone.allows(sample_rate):
-            lowest = math.ceil(max(each.lowest_rate for each in microphones))
-            highest = math.floor(min(each.highest_rate for each in microphones))
-            raise InputError(
-                f"a board cannot run a microphone at {sample_rate:,} samples a second, because the "
-                f"{microphone.name} needs a clock of {microphone.slowest_clock_hz / 1e6:g} to "
-                f"{microphone.fastest_clock_hz / 1e6:g} MHz: use a model for {lowest:,} to "
-                f"{highest:,} samples a second"
-            )
+def _bits_a_sample(board: Board) -> int:
+    return pdm.RATIO if board.has_pdm else FRAME_BITS
 
 
-def _settings(board: Board, reference_divisor: int, sample_rate: int) -> Iterator[MicrophoneClock]:
+def _settings(board: Board, reference_divisor: int) -> Iterator[MicrophoneClock]:
     """Yield each setting at which the PLL locks, with the divisor for SCK that suits it best."""
     pll = board.family.pll
     slowest, fastest = pll.vco_hz
@@ -180,6 +175,6 @@ def _settings(board: Board, reference_divisor: int, sample_rate: int) -> Iterato
     for multiplier, divisor in product(range(1, int(fastest / reference_hz) + 1), pll.divisors):
         vco_hz = reference_hz * multiplier
         can_lock = vco_hz >= slowest and not (pll.feeds_output_back and multiplier % divisor)
-        if can_lock and OUTPUT_HZ[0] <= vco_hz / divisor <= OUTPUT_HZ[1]:
-            sck_divisor = max(round(vco_hz / divisor / FRAME_BITS / sample_rate), 1)
+        if can_lock and SLOWEST_OUTPUT_HZ <= vco_hz / divisor <= pll.fastest_output_hz:
+            sck_divisor = round(vco_hz / divisor / _bits_a_sample(board) / SAMPLE_RATE)
             yield MicrophoneClock(board, reference_divisor, multiplier, divisor, sck_divisor)

@@ -45,7 +45,7 @@ def plan(circuit: Circuit) -> Descriptor:
             f"where there are {board.device.ram_blocks}: {circuit.advice}"
         )
     if circuit.listens:
-        microphone_clock(board, design.sample_rate)
+        microphone_clock(board)
     for blocks, outbox_bytes in BUFFERS:
         link = [(blocks * BLOCK_SAMPLES, 8)] * 2 + [(outbox_bytes, 8)]
         if ram_blocks(board, link + circuit.memories) <= board.device.ram_blocks:
@@ -64,9 +64,7 @@ class Top(wiring.Component):
         self.descriptor = plan(circuit)
         self.circuit = circuit
         self.board = board = circuit.board
-        self.microphone_clock = (
-            microphone_clock(board, circuit.design.sample_rate) if circuit.listens else None
-        )
+        self.microphone_clock = microphone_clock(board) if circuit.listens else None
         super().__init__(
             {
                 "rx": In(1, init=1),

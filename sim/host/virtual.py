@@ -16,7 +16,6 @@ import numpy as np
 from houghchip.hw.board import midi
 from houghchip.hw.board.boardfile import Board
 from houghchip.hw.board.circuits import Circuit
-from houghchip.hw.board.microphone import FRAME_BITS
 from houghchip.hw.board.pll import microphone_clock
 from houghchip.hw.board.top import Top, plan
 from houghchip.model.edges import Samples, as_samples
@@ -156,8 +155,7 @@ class VirtualBoard(SimulatedPort):
         It starts afresh each time. With `alone`, it also plays to a board that has no host.
         """
         board, second = self.circuit.board, self.circuit.design.sample_rate
-        rate = microphone_clock(board, second).sample_rate
-        bits_per_clock = ctypes.c_double(FRAME_BITS * rate / board.clock_hz)
+        bits_per_clock = ctypes.c_double(microphone_clock(board).sck_hz / board.clock_hz)
         sound = b"".join(np.pad(as_samples(each), (0, second)).tobytes() for each in recordings)
         count = ctypes.c_size_t(len(sound) // 2)
         self._library.board_play(self._board, sound, count, bits_per_clock, alone)

@@ -32,7 +32,7 @@ WRITE_NETLIST = (
 
 def rtl(circuit: Circuit) -> str:
     """Return the Verilog of a board's top level and of its microphone's clock."""
-    divisor = microphone_clock(circuit.board, circuit.design.sample_rate).sck_divisor
+    divisor = microphone_clock(circuit.board).sck_divisor
     return to_verilog(Top(circuit), "top") + to_verilog(BusDriver(divisor), "bus_driver")
 
 
@@ -105,7 +105,7 @@ def _run(
     microphone: str = "INMP441",
 ) -> None:
     board, model = circuit.board, circuit.design
-    clock = microphone_clock(board, model.sample_rate)
+    clock = microphone_clock(board)
     settling = (clock.sck_divisor // 2 - clock.sck_divisor / 5) / clock.pll_hz
     macros = {
         "CLOCK_HALF_PS": 0.5e12 / board.clock_hz,

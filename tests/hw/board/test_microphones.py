@@ -30,12 +30,12 @@ def wild_bits(samples):
 
 
 def run(bits, ready=lambda _: True, restart_at=None):
-    """With four clocks a bit, the fewest. Returns the samples, the overruns and the toggles."""
+    """With five clocks a bit, the fewest. Returns the samples, the overruns and the toggles."""
     microphone, samples, overruns, toggles = PdmReceiver(), [], [], []
 
     async def play(context):
-        for clock, bit in enumerate(np.pad(bits, (0, 4), "edge").repeat(4).tolist()):
-            context.set(microphone.bus.sck, clock % 4 < 2)
+        for clock, bit in enumerate(np.pad(bits, (0, RATIO - 1), "edge").repeat(5).tolist()):
+            context.set(microphone.bus.sck, clock % 5 < 2)
             context.set(microphone.bus.sd, bit)
             context.set(microphone.o.ready, ready(clock))
             context.set(microphone.restart, clock == restart_at)
@@ -55,8 +55,8 @@ def run(bits, ready=lambda _: True, restart_at=None):
 
 
 def test_the_rtl_gives_the_golden_samples():
-    bits = wild_bits(30)
-    samples, overruns, toggles = run(bits, ready=lambda clock: clock % 7 == 0 or clock > 7680)
+    bits = wild_bits(25)
+    samples, overruns, toggles = run(bits, ready=lambda clock: clock % 7 == 0 or clock > 16000)
     assert samples == decimate(bits).tolist() and not any(overruns)
     assert (min(samples), max(samples)) == (-32768, 32767)
     assert toggles == np.count_nonzero(np.diff(bits))
@@ -64,15 +64,15 @@ def test_the_rtl_gives_the_golden_samples():
 
 def test_an_overrun_lasts_until_a_restart_which_leaves_the_filter_alone():
     bits = wild_bits(10)[4 * RATIO :]
-    samples, overruns, _ = run(bits, ready=lambda clock: clock > 900, restart_at=900)
-    assert (overruns[500], overruns[899], overruns[-1]) == (0, 1, 0)
+    samples, overruns, _ = run(bits, ready=lambda clock: clock > 2600, restart_at=2600)
+    assert (overruns[1500], overruns[2599], overruns[-1]) == (0, 1, 0)
     assert samples == decimate(bits)[3:].tolist()
 
 
 @pytest.mark.cocotb
 def test_a_host_records_the_golden_samples_from_the_pins(tmp_path):
-    recorded = bench.check_recording(CIRCUIT, bench.rtl(CIRCUIT), wild_bits(256), tmp_path, "PDM")
-    assert len(recorded) > 120 and len(set(recorded)) > 60
+    recorded = bench.check_recording(CIRCUIT, bench.rtl(CIRCUIT), wild_bits(140), tmp_path, "PDM")
+    assert len(recorded) > 64 and len(set(recorded)) > 45
 
 
 @pytest.fixture(scope="module")
