@@ -22,10 +22,10 @@ from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import AlarmRate
 from houghchip.classify.data import Dataset
 from houghchip.classify.data.folders import audio_files
-from houghchip.classify.training.alarms import scores_of, spans_in
+from houghchip.classify.training.alarms import spans_in
 from houghchip.classify.training.frames import FRAME_RATE, RATE, Measures
 from houghchip.model.edges import Samples
-from houghchip.model.recogniser import FRONT_END
+from houghchip.model.recogniser import FRONT_END, fast
 from houghchip.model.recogniser.fast import measure
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
@@ -66,7 +66,7 @@ def print_alarms(model: Model) -> None:
     for kind in SOUNDS:
         alarms, recogniser = 0, model.recogniser
         for minute in (minutes := measures_of(kind)):
-            alarms += len(spans_in(scores_of(recogniser.layers, minute), recogniser.rule))
+            alarms += len(spans_in(fast.scores(recogniser.layers, minute), recogniser.rule))
         print(f"  {kind}: {AlarmRate(alarms, sum(map(len, minutes)) / FRAME_RATE / 3600)}")
 
 

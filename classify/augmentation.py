@@ -40,8 +40,7 @@ CODECS = (
     (16000, "OGG", "OPUS"),
     (22050, "OGG", "VORBIS"),
 )
-#: The sample rates of narrow files. The telephone's is the commonest, so it stands twice.
-LOW_RATES = (8000, 8000, 16000, 22050)
+TELEPHONE_RATE = 8000
 OCTAVES = np.arange(4.0, 15.0)  # at which a frequency response is drawn: 16 Hz to 16 kHz
 
 
@@ -81,8 +80,6 @@ class Augmentation:
     decay_seconds: tuple[float, float] = (0.01, 0.1)
     #: Silence is added, in which the room rings on and the noise is heard alone.
     tail_seconds: float = 0.0
-    #: Treble is made up for it, so that a narrow file is not told from a wide one by that.
-    treble_db: Sometimes = NEVER
     #: The standard deviation of a microphone's gain in each octave. With 0, there is no microphone,
     #: and the next two have no effect.
     ripple_db: float = 0.0
@@ -98,8 +95,8 @@ class Augmentation:
     noise_db: Sometimes = NEVER
     hum_db: Sometimes = NEVER
     noise_against: Literal["peak", "rms"] = "rms"
-    #: It is saved at one of the LOW_RATES or, failing that, through one of the CODECS.
-    low_rate: Sometimes = NEVER
+    #: It is saved at TELEPHONE_RATE or, failing that, through one of the CODECS.
+    telephone: Sometimes = NEVER
     codec: Sometimes = NEVER
 
 
@@ -128,8 +125,8 @@ def augmented(
     with_tail = np.pad(dry, (0, round(settings.tail_seconds * rate)))
     sound = _at_the_microphone(with_tail, rate, rooms, settings, random)
     sound = _over_noise(sound, rate, settings, random)
-    if settings.low_rate.happens(random):
-        sound = band_limited(sound, rate, one_of(LOW_RATES, random))
+    if settings.telephone.happens(random):
+        sound = band_limited(sound, rate, TELEPHONE_RATE)
     elif settings.codec.happens(random):
         sound = through_codec(sound, rate, random)
     return Copy(dry, sound, semitones)
@@ -155,8 +152,6 @@ def _at_the_microphone(
 ) -> Wave:
     """Return the sound at its own length, with a peak of 1 and in either polarity."""
     length = len(sound)
-    if settings.treble_db.happens(random):
-        sound = with_treble(sound, settings.treble_db.amount(random))
     if settings.ripple_db:
         ripple_db = random.normal(0, settings.ripple_db, len(OCTAVES))
         tilt_db = random.normal(0, settings.tilt_db) * OCTAVES
@@ -212,18 +207,8 @@ def transposed(signal: Wave, semitones: float) -> Wave:
 
 def band_limited(signal: Wave, rate: int, low_rate: int) -> Wave:
     """Return the signal as it comes back from a file at `low_rate`."""
-    if low_rate >= rate:
-        return signal
     low = soxr.resample(signal, rate, low_rate, "MQ")
     return np.asarray(soxr.resample(low, low_rate, rate, "MQ"))
-
-
-def with_treble(signal: Wave, decibels: float) -> Wave:
-    """Return the signal with the treble that a narrow file lacks, made from its highest sounds."""
-    highest = np.diff(np.pad(signal, 3), 2)  # each difference is a high-pass filter
-    doubled = np.abs(highest)  # rectifying adds the octave above
-    treble = np.diff(doubled, 4)
-    return np.asarray(signal + treble * amplitude_of(decibels))
 
 
 def through_codec(signal: Wave, rate: int, random: Generator) -> Wave:

@@ -40,7 +40,7 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class DecoderSettings:
-    """All that can be tuned in the decoder. A frame is 23 ms, and logarithms are natural."""
+    """All that can be tuned in the decoder. A frame is 24 ms, and logarithms are natural."""
 
     #: In log odds. An onset above this divides a note although the key stays the same, which is
     #: how a repeated note is found.
@@ -64,7 +64,7 @@ class DecoderSettings:
     # holds only one short sound is meant to hold a note, so the keys get a bonus there.
 
     #: In frames: the longest that such a sound may be, which is 1.5 s.
-    single_sound_frames: int = 66
+    single_sound_frames: int = 63
     #: The sound lasts while it has this share of its peak power, which is 8 dB under the peak.
     single_sound_power_share: float = 0.16
     #: In frames: how long the bonus goes on after that, while the note fades.

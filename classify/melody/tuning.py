@@ -6,33 +6,33 @@ fundamental.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from houghchip.classify.melody.keys import key_hz
 from houghchip.model.edges import Floats, Integers
 from houghchip.model.recogniser import FRONT_END
-from houghchip.model.recogniser.design import BAND_FEATURES, FINE
-from houghchip.model.recogniser.golden import CLEAR, DEPTH, FAINT, LARGEST_TERM, MIDDLE
+from houghchip.model.recogniser.front_end import FINE
+from houghchip.model.recogniser.golden import CLEAR, DEPTH, FAINT, MIDDLE
+from houghchip.model.recogniser.meter import LARGEST_TERM
 
-#: The samples a second of each band. Periods are counted in those samples.
-BAND_RATES = np.array([FRONT_END.sample_rate / 2**band.octave for band in FRONT_END.bank.channels])
+#: The bands that have edges.
+BANDS = [FRONT_END.bands[number] for number in FRONT_END.edge_bands]
+#: The samples a second of each. Periods are counted in those samples.
+BAND_RATES = np.array([FRONT_END.sample_rate / 2**band.octave for band in BANDS])
+#: The period at the centre of each, in 1 / FINE of a sample.
+CENTRE_PERIODS = np.array([band.period for band in BANDS])
 
 
 @dataclass(frozen=True)
 class TuningSettings:
     """Which bands are trusted to give a period, and how much."""
 
-    #: In a band's samples. In shorter periods the array finds extra edges, and reads up to 1.6
-    #: semitones sharp.
-    shortest_period: float = 10.8
     #: Higher harmonics lie so close together that one is taken for the next.
     highest_harmonic: int = 8
     #: A band that is further than this from the key follows some other sound.
     most_semitones: float = 1.3
-    #: In the units of the feature `jitter`: a band counts e times less for each so much, since
-    #: uneven periods come from noise or from two harmonics.
-    jitter_scale: int = 12
     #: In the units of the feature `shape`: a band counts e times less for each so much that it
     #: lies under the loudest.
     level_scale: int = 50
@@ -51,11 +51,9 @@ def deviations(features: Integers, keys: Integers) -> tuple[Floats, Floats]:
     """
     level = _band_feature(features, "shape")
     period_feature = _band_feature(features, "period")
-    jitter = _band_feature(features, "jitter") - MIDDLE
 
-    # The feature is the distance from the band's usual period. The chip rounds it down, which
-    # takes half a unit off on average.
-    fine_period = np.array(FRONT_END.periods) + period_feature - MIDDLE + 0.5
+    # The feature is the distance from the period at the band's centre.
+    fine_period = CENTRE_PERIODS + period_feature - MIDDLE
     measured_period = np.maximum(fine_period, 1) / FINE
     key_period = BAND_RATES / key_hz(keys)[:, None]
     harmonic = np.maximum(np.rint(key_period / measured_period), 1)
@@ -65,20 +63,23 @@ def deviations(features: Integers, keys: Integers) -> tuple[Floats, Floats]:
     is_trusted = (
         (level >= FAINT + CLEAR)  # the chip scales down the features of a fainter band
         & (np.abs(period_feature - MIDDLE) < LARGEST_TERM)  # and clips them there
-        & (np.minimum(measured_period, expected_period) > SETTINGS.shortest_period)
+        & (period_feature != MIDDLE)  # which is also what a frame without edges has
         & (harmonic <= SETTINGS.highest_harmonic)
         & (np.abs(semitones) < SETTINGS.most_semitones)
     )
-    weights = np.exp((level - DEPTH) / SETTINGS.level_scale - jitter / SETTINGS.jitter_scale)
+    weights = np.exp((level - DEPTH) / SETTINGS.level_scale)
     weights = np.where(is_trusted, weights, 0)
     return weights.sum(axis=1), (weights * semitones).sum(axis=1)
 
 
 def _band_feature(features: Integers, name: str) -> Floats:
-    """Return [frame, band] for one of BAND_FEATURES, which a frame has for each band in turn."""
-    stride = len(BAND_FEATURES)
-    columns = slice(BAND_FEATURES.index(name), len(BAND_RATES) * stride, stride)
-    return features[:, columns].astype(np.float32)
+    """Return [frame, band] of one kind of feature, for the bands that have edges."""
+    return features[:, _columns_of(name)].astype(np.float32)
+
+
+@cache
+def _columns_of(name: str) -> list[int]:
+    return [FRONT_END.feature_names.index(f"band{n}_{name}") for n in FRONT_END.edge_bands]
 
 
 def nearest_keys(pitches: Floats) -> Integers:

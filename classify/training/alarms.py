@@ -18,7 +18,6 @@ from houghchip.classify.training.frames import (
     BANDS,
     BANDS_AN_OCTAVE,
     LEVELS_A_DB,
-    SILENT_FRAME,
     STEP_FRAMES,
     Measures,
     frames_in,
@@ -30,8 +29,7 @@ from houghchip.classify.training.pretrained import Pretrained
 from houghchip.classify.training.scenes import at_speed, microphones
 from houghchip.classify.training.settings import LearningSettings, TrainingSettings
 from houghchip.model.edges import Integers
-from houghchip.model.recogniser import Detection, Layer, Rule
-from houghchip.model.recogniser.fast import Detector, Network, features
+from houghchip.model.recogniser import Detection, Layer, Rule, fast
 
 #: Two peaks that are nearer than this are one false alarm.
 APART_STEPS = frames_in(0.56) // STEP_FRAMES
@@ -43,17 +41,9 @@ TAIL_PEAKS = 40
 CROWD_VOICES = 3
 
 
-def scores_of(layers: tuple[Layer, ...], measures: Measures) -> Integers:
-    """Return [step, class] of a stream that starts from silence."""
-    by_frame, _ = features(np.concatenate([SILENT_FRAME, measures]))
-    step_frames = layers[0].inputs // by_frame.shape[1]
-    whole_steps = by_frame[: len(by_frame) // step_frames * step_frames]
-    return Network(layers)(whole_steps.reshape(-1, layers[0].inputs))
-
-
 def spans_in(scores: Integers, rule: Rule) -> list[Detection]:
     """Return all spans of a whole stream, the one that is open at its end included."""
-    detector = Detector(rule)
+    detector = fast.Detector(rule)
     return [*detector.hear(scores), *detector.close()]
 
 
@@ -73,7 +63,7 @@ class Candidate(NamedTuple):
 
     def peaks(self, chunk: Measures) -> tuple[Integers, Integers]:
         """Return the frames at which a low threshold would open a span, and the lead of each."""
-        leads = self.opening_leads(scores_of(self.layers, chunk)).max(axis=1)
+        leads = self.opening_leads(fast.scores(self.layers, chunk)).max(axis=1)
         steps = np.flatnonzero(leads == maximum_filter1d(leads, 2 * APART_STEPS + 1))
         steps = steps[np.diff(steps, prepend=-np.inf) > APART_STEPS]  # a plateau is one peak
         return (steps + self.attack_steps) * STEP_FRAMES, leads[steps]
@@ -120,7 +110,7 @@ def _as_a_crowd(chunk: Measures, range_db: float, random: Generator) -> Measures
     tracks = np.stack([np.roll(chunk, delay, axis=0)[None] for delay in delays])
     gains = random.uniform(-range_db, 0, (CROWD_VOICES, 1, 1, 1)) * LEVELS_A_DB
     (scene,) = mixed(tracks, gains.astype(np.float32))
-    return np.asarray(scene[1:], np.int16)
+    return np.asarray(scene, np.int16)
 
 
 @dataclass(frozen=True)
@@ -157,5 +147,5 @@ def unheard_alarms(model: ChipModel) -> dict[str, AlarmRate]:
     if SPEECH in model.about.get("background_left_out", ()):  # speech is one of its classes
         return {}
     speech = Pretrained().background.of(Part.TEST).measures
-    spans = spans_in(scores_of(model.recogniser.layers, speech), model.recogniser.rule)
+    spans = spans_in(fast.scores(model.recogniser.layers, speech), model.recogniser.rule)
     return {"unheard speech": AlarmRate(len(spans), hours_of(len(speech)))}

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from houghchip.classify.augmentation import Wave, at_peak
 from houghchip.model.edges import Floats
-from houghchip.model.recogniser import FRAME, FRONT_END, STEP
-from houghchip.model.recogniser.design import FINE, MEASURES
+from houghchip.model.recogniser import FRAME, FRONT_END, FULL_SCALE_LEVEL, MEASURES, STEP
 from houghchip.model.recogniser.fast import measure
+from houghchip.model.recogniser.front_end import STEPS as LEVELS_A_DOUBLING
 from houghchip.model.recogniser.golden import features
 
 #: [frame, band, measure]
@@ -25,29 +25,22 @@ Array = Any
 RATE = FRONT_END.sample_rate
 FRAME_RATE = RATE / FRAME
 STEP_FRAMES = STEP // FRAME
-CENTRES_HZ = np.array(
-    [
-        RATE / 2**channel.octave / (period / FINE)
-        for channel, period in zip(FRONT_END.bank.channels, FRONT_END.periods, strict=True)
-    ]
-)
+CENTRES_HZ = np.array(FRONT_END.centres_hz)
 BANDS = len(CENTRES_HZ)
-BANDS_AN_OCTAVE = 2
+BANDS_AN_OCTAVE = 3
 LEVEL = MEASURES.index("level")
 PERIOD = MEASURES.index("period")
-PERIOD_A_SEMITONE = 20  # the change in the measure `period`
+PERIOD_A_SEMITONE = 24  # the change in the measure `period`
 SILENT_FRAME = np.zeros((1, BANDS, len(MEASURES)), np.int16)
 
-#: A level counts 16 for each doubling of the amplitude. It is 0 in silence.
-LEVELS_A_DOUBLING = 16
+#: A level is a logarithm of the amplitude, or 0 in silence.
 LEVELS_A_DB = LEVELS_A_DOUBLING / (20 * math.log10(2))
-FULL_SCALE_LEVEL = 357
 #: Training keeps every recording with its loudest band at this level.
 STANDARD_DBFS = -8
 STANDARD_LEVEL = FULL_SCALE_LEVEL + round(STANDARD_DBFS * LEVELS_A_DB)
 #: The shipped background stores each of the MEASURES as a multiple of these, to save space. All
 #: other sound is rounded to them too, or the network could tell it from the background by that.
-PRECISION = np.array([6, 24, 32, 16], np.int16)
+PRECISION = np.array([4, 12], np.int16)
 
 
 def frames_in(seconds: float) -> int:
@@ -70,7 +63,7 @@ def measured(sound: Wave, frames: int | None = None) -> Measures:
     full_scale = at_peak(sound, np.iinfo(np.int16).max)
     samples = np.zeros(frames * FRAME, np.int16)
     samples[: len(sound)] = np.rint(full_scale[: len(samples)])
-    return measure(FRONT_END, samples).astype(np.int16)
+    return measure(FRONT_END, samples)
 
 
 def loudness_db(measures: Measures) -> Floats:
@@ -100,7 +93,7 @@ def like_the_background(measures: Measures, judged_by: Measures | None = None) -
 
 
 def mixed(tracks: Array, gains: Array) -> Array:
-    """Return [scene, frame, band, measure] of tracks that sound together, after a silent frame.
+    """Return [scene, frame, band, measure] of tracks that sound together.
 
     `tracks` is [track, scene, frame, band, measure]. `gains` is added to their levels, and lacks
     the last axis. Powers add. The other measures of a band are a blend in which the louder
@@ -121,13 +114,15 @@ def mixed(tracks: Array, gains: Array) -> Array:
         share[..., None] * track[..., LEVEL + 1 :]
         for share, track in zip(shares, tracks, strict=True)
     )
-    mix = xp.round(xp.concat([level[..., None], edge_measures], axis=-1)).astype(xp.int32)
-    return xp.concat([xp.zeros_like(mix[:, :1]), mix], axis=1)
+    return xp.round(xp.concat([level[..., None], edge_measures], axis=-1)).astype(xp.int32)
 
 
 def inputs_of(measures: Array, step_frames: int = STEP_FRAMES) -> Array:
-    """Return [scene, step, input]: what the chip gives the network for all frames but the first."""
-    by_frame, _ = features(measures)
+    """Return [scene, step, input]: what the chip gives the network.
+
+    The first frame gives no input. It stands for all that came before, and sets the noise floors.
+    """
+    by_frame = features(measures).features
     scenes, _, width = by_frame.shape
     return by_frame.reshape(scenes, -1, step_frames * width)
 

@@ -21,8 +21,6 @@ PROVENANCE = "provenance"
 
 #: The start and the model of kinds answer this late, so that they hear what follows a sound.
 LAG_SECONDS = 0.16
-#: The shipped speech has nothing real above this frequency.
-SPEECH_HZ = 8000
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,6 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from houghchip.classify.base.verdict import softmax
-from houghchip.classify.training.alarms import scores_of
 from houghchip.classify.training.background import MUSIC, SONG, SPEECH, Part
 from houghchip.classify.training.frames import (
     FRAME_RATE,
@@ -21,21 +20,20 @@ from houghchip.classify.training.frames import (
     LEVELS_A_DB,
     STEP_FRAMES,
     Measures,
-    bands_between,
     frames_in,
     inputs_of,
     loudness_db,
 )
-from houghchip.classify.training.pretrained import LAG_SECONDS, SPEECH_HZ, Pretrained
+from houghchip.classify.training.pretrained import LAG_SECONDS, Pretrained
 from houghchip.classify.training.quantise import to_integers
 from houghchip.classify.training.settings import RoleSettings
 from houghchip.classify.training.shape import trunk
 from houghchip.classify.training.takes import Demand, Extent, Take
 from houghchip.model.edges import Floats
-from houghchip.model.recogniser import Layer
+from houghchip.model.recogniser import Layer, fast
 from houghchip.model.recogniser.design import SCORE_UNIT
 
-TELEPHONE_HZ = 4000
+TELEPHONE_HZ = 3400
 TRUNK_SECONDS = 0.46  # how far back the trunk hears
 SAMPLE_FRAMES = 4096  # of background, by which the trunk's integers are scaled
 LOUD_SPEECH_DB = -15  # a stretch of any speech starts at a frame that is at least this loud
@@ -58,7 +56,7 @@ class Findings:
     #: The kinds of background that sound like one of the classes.
     left_out: frozenset[str]
     #: The network may hear only the bands up to here. If all classes are spoken, it hears only
-    #: what all of them and the shipped speech have, so that bandwidth cannot tell them apart.
+    #: what all of them have, so that bandwidth cannot tell them apart.
     highest_hz: float
 
     @property
@@ -77,7 +75,8 @@ def find_roles(
     judge = _Judge(pretrained, settings)
     phrase_classes = []
     left_out = {MUSIC} if notes else set()
-    bandwidths_hz = []
+    all_spoken = True
+    any_telephone = False
     for label, every_take in enumerate(by_class):
         takes = judge.sample_of(every_take)
         is_short = judge.is_short(takes)
@@ -88,12 +87,13 @@ def find_roles(
             phrase_classes.append(label)
         else:
             left_out |= _likely_kinds(chances, settings)
-        bandwidths_hz.append(judge.bandwidth_hz(takes) if is_spoken else np.inf)
+        all_spoken = all_spoken and is_spoken
+        any_telephone = any_telephone or judge.came_by_telephone(takes)
 
     roles = [Role.SOUND] * len(by_class)
     for label in phrase_classes:
         roles[label] = _role_of_phrases([by_class[label] for label in phrase_classes], settings)
-    highest_hz = np.inf if np.inf in bandwidths_hz else min(bandwidths_hz)
+    highest_hz = TELEPHONE_HZ if all_spoken and any_telephone else np.inf
     return Findings(tuple(roles), frozenset(left_out), highest_hz)
 
 
@@ -139,7 +139,7 @@ class _Judge:
         """Return the mean probability of each kind of background, while the takes sound."""
         by_take = []
         for take in takes:
-            scores = scores_of(self._kinds.recogniser.layers, take.measures)
+            scores = fast.scores(self._kinds.recogniser.layers, take.measures)
             by_step = softmax(scores[:, :-1] / SCORE_UNIT)
             frames = np.flatnonzero(take.demands == Demand.NAMED)
             if is_short or not len(frames):
@@ -166,18 +166,17 @@ class _Judge:
         among_takes = _usual_distance([self._embedded(x.measures, x.phrase.extent) for x in takes])
         return among_takes / float(np.mean(among_speech)) < self._settings.most_phrase_variety
 
-    def bandwidth_hz(self, takes: Sequence[Take]) -> float:
-        """Return that of the shipped speech or, if most takes lack its treble, of a telephone."""
+    def came_by_telephone(self, takes: Sequence[Take]) -> bool:
+        """Tell whether most takes have nothing in the highest band."""
         peaks = np.array([take.measures[..., LEVEL].max(axis=0) for take in takes])
-        highest_band = bands_between(0, SPEECH_HZ).stop - 1
-        under_db = np.median(peaks.max(axis=1) - peaks[:, highest_band]) / LEVELS_A_DB
-        return TELEPHONE_HZ if under_db > self._settings.missing_band_db else SPEECH_HZ
+        under_db = np.median(peaks.max(axis=1) - peaks[:, -1]) / LEVELS_A_DB
+        return bool(under_db > self._settings.missing_band_db)
 
     def _embedded(self, measures: Measures, extent: Extent) -> Floats:
         """Return the trunk's mean output in each quarter of some frames, end to end."""
         first = max(extent.start - frames_in(TRUNK_SECONDS), 0)
         heard = measures[first : extent.stop + 2 * self._lag]
-        outputs = np.maximum(scores_of(self._trunk, heard), 0)
+        outputs = np.maximum(fast.scores(self._trunk, heard), 0)
         frames = np.linspace(extent.start, extent.stop, 16).astype(int) - first + self._lag
         sampled = outputs.take(frames // STEP_FRAMES, axis=0, mode="clip")
         quarters = [part.mean(axis=0) for part in np.split(sampled, 4)]

@@ -42,6 +42,7 @@ SILENCE = 0
 SOUND_TRACKS = 2
 NOISE_TRACK = 2
 TRACKS = 3
+PAST_FRAMES = 1  # before a scene, which tell the front end how its stream has sounded so far
 MICROPHONE_WAVES = 8  # the cosines that make up a microphone's response
 
 
@@ -102,11 +103,11 @@ class Source(Protocol):
 
 
 class Batch(NamedTuple):
-    #: [track, scene, frame, band, measure]
+    #: [track, scene, frame, band, measure]. The first frame is what came before the scene.
     tracks: Measures
     #: [track, scene, frame, band]: what is added to their levels.
     gains: NDArray[np.float32]
-    #: Each array is [scene, frame, ...].
+    #: Each array is [scene, frame, ...], without that first frame.
     targets: Targets
 
 
@@ -114,25 +115,33 @@ def batches(source: Source, settings: SceneSettings, random: Generator) -> Itera
     """Draw batches of scenes without end."""
     frames = frames_in(settings.seconds) // STEP_FRAMES * STEP_FRAMES
     while True:
-        mixer = _Mixer(settings.scenes, frames, source.silent_targets)
+        mixer = _Mixer(settings.scenes, PAST_FRAMES + frames, source.silent_targets)
         for scene in range(settings.scenes):
             is_clean = random.random() < settings.clean_share
             level_range = settings.clean_level_dbfs if is_clean else settings.level_dbfs
             level_dbfs = random.uniform(*level_range)
 
-            time = 0
+            time = PAST_FRAMES
             for number, sound in enumerate(source.sounds(frames, random)):
                 mixer.lay(sound, number % SOUND_TRACKS, scene, time, level_dbfs)
                 time += sound.duration
-                if time >= frames:
+                if time >= PAST_FRAMES + frames:
                     break
 
             if not is_clean:
-                noise = source.noise(frames, random.uniform(*settings.noise_under_db), random)
-                is_late = random.random() < settings.late_noise_share
-                time = int(random.integers(frames // 2)) if is_late else 0
+                under_db = random.uniform(*settings.noise_under_db)
+                noise = source.noise(PAST_FRAMES + frames, under_db, random)
+                time = _start_of_noise(frames, settings, random)
                 mixer.lay(noise, NOISE_TRACK, scene, time, level_dbfs)
         yield mixer.batch(source.library, settings, random)
+
+
+def _start_of_noise(frames: int, settings: SceneSettings, random: Generator) -> int:
+    if random.random() < settings.settled_noise_share:
+        return 0
+    if random.random() < settings.late_noise_share:
+        return int(random.integers(frames // 2))
+    return PAST_FRAMES
 
 
 def sample_inputs(stream: Iterator[Batch], count: int, step_frames: int = STEP_FRAMES) -> Integers:
@@ -180,10 +189,13 @@ class _Mixer:
         tracks = library.measures.take(self._indices, axis=0)
         semitones = random.normal(0, settings.detune_semitones, self._count)
         detuning = (semitones * PERIOD_A_SEMITONE).astype(np.int16)
-        tracks[..., PERIOD] += detuning.take(self._numbers)[..., None]
+        periods = tracks[..., PERIOD]
+        has_edges = periods != 0
+        np.add(periods, detuning.take(self._numbers)[..., None], out=periods, where=has_edges)
         responses_db = microphones(self._count, settings, random).take(self._numbers, axis=0)
         gains = (responses_db + self._gains_db[..., None]) * np.float32(LEVELS_A_DB)
-        return Batch(tracks, gains, self._targets)
+        targets = {name: values[:, PAST_FRAMES:] for name, values in self._targets.items()}
+        return Batch(tracks, gains, targets)
 
 
 def microphones(count: int, settings: SceneSettings, random: Generator) -> NDArray[np.float32]:

@@ -37,11 +37,10 @@ class CopySettings:
     #: the background all go through these alterations.
     augmentation: Augmentation = Augmentation(
         semitones=(-2.5, 2.5),
-        treble_db=Sometimes(0.5, -20, 14),
         echo_db=Sometimes(0.55, *ECHO_DB),
         noise_db=Sometimes(0.2, -45, -5),
         hum_db=Sometimes(0.06, -45, -5),
-        low_rate=Sometimes(0.2),
+        telephone=Sometimes(0.1),
         codec=Sometimes(0.15),
     )
     #: The copies of all clips fill about this many hours, which bounds time and memory.
@@ -105,7 +104,7 @@ class RoleSettings:
     like_a_kind: float = 0.25
     like_speech: float = 0.55
     like_song: float = 0.7
-    #: Takes came by telephone if their highest band of speech is this far under their loudest.
+    #: Takes came by telephone if their highest band is this far under their loudest.
     missing_band_db: float = 50
 
 
@@ -117,14 +116,17 @@ class SceneSettings:
     #: About twice what the network remembers.
     seconds: float = 4.1
     #: Of a scene's loudest band: from a soft voice at a microphone to a normalised file.
-    level_dbfs: Range = (-61, -3)
+    level_dbfs: Range = (-68, -3)
     #: The scenes with no noise at all, as in a studio's file. They lie in the top of that range.
     clean_share: float = 0.25
     clean_level_dbfs: Range = (-25, -3)
     #: By how much the noise of the others lies under the sounds.
     noise_under_db: Range = (8, 56)
-    #: The noises that start within the first half of a scene, as when a fan is switched on.
-    late_noise_share: float = 0.2
+    #: The noises that have always been there, as for a board, whose noise floors have settled.
+    settled_noise_share: float = 0.45
+    #: Of the others, those that start within the first half of a scene, as when a fan is switched
+    #: on. The rest start with it, as in a file.
+    late_noise_share: float = 0.35
     #: Each sound gets a microphone of its own. These are the standard deviations of its gain at
     #: either end of the bands, and of the largest wave between them.
     tilt_db: float = 2.3
@@ -237,7 +239,7 @@ class LearningSettings:
     #: The search also plays the shipped background as sound that it lacks. Backwards, it stands for
     #: other languages. Transposed, it stands for deep voices and children. Mixed, it is a crowd.
     backwards_share: float = 0.25
-    search_octaves: tuple[float, ...] = (-0.5, 0, 0, 0, 0.5, 0.5, 1)
+    search_octaves: tuple[float, ...] = (-0.34, 0, 0, 0, 0.34, 0.67, 1)
     crowd_share: float = 0.25
     crowd_range_db: float = 15
 

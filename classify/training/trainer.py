@@ -25,7 +25,6 @@ from houghchip.classify.training.alarms import (
     hard_negatives,
     perturbed,
     replayed,
-    scores_of,
 )
 from houghchip.classify.training.arrangement import Arrangement, Example, noises_from_silence
 from houghchip.classify.training.background import OwnBackground, Part
@@ -42,7 +41,7 @@ from houghchip.classify.training.takes import Take, default_copies, record_takes
 from houghchip.classify.training.threshold import HeldOut, Validation, rule_for
 from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import FRONT_END, Recogniser
+from houghchip.model.recogniser import FRONT_END, Recogniser, fast
 from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.workers import Progress, Workers
 
@@ -279,7 +278,7 @@ class _Training:
         for clip, number in originals + copies[: self._settings.threshold.most_held_out_copies]:
             take, label = takes[clip][number], self._label_of[clip]
             extent = take.extent if self._roles[label] == Role.SOUND else take.phrase.extent
-            scores = scores_of(layers, take.measures)
+            scores = fast.scores(layers, take.measures)
             scored.append(HeldOut(scores, label, extent, is_original=number == 0))
         return scored
 

@@ -42,13 +42,14 @@ def make(job: Job) -> dict[str, NDArray[Any]]:
     parts = []
     for recording in gathered:
         collection = recording.collection
-        if collection.for_testing:
+        numbers = group_numbers[collection.name]
+        group_number = numbers.setdefault(recording.group, len(numbers))
+        part = Part.of_group(group_number) if collection.part is None else collection.part
+        if part == Part.TEST:
             measures = measured(recording.read())
-            parts.append(Part.TEST)
         else:
             measures = recording.copy(collection.semitones, rooms, random)
-            numbers = group_numbers[collection.name]
-            parts.append(Part.of_group(numbers.setdefault(recording.group, len(numbers))))
+        parts.append(part)
         heard.append(_audible(like_the_background(measures)))
     lengths = np.array([len(measures) for measures in heard])
     kinds = np.array([recording.collection.kind for recording in gathered])

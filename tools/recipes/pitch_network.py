@@ -16,13 +16,13 @@ import optax
 from houghchip.classify.melody.keys import KEYS
 from houghchip.classify.melody.note_decoding import ONSET_DELAY
 from houghchip.classify.recogniser.spans import Timing
-from houghchip.classify.training.alarms import scores_of, spans_in
+from houghchip.classify.training.alarms import spans_in
 from houghchip.classify.training.frames import FRAME_RATE, Array, Measures
 from houghchip.classify.training.quantise import Weights
 from houghchip.classify.training.scenes import Targets
 from houghchip.classify.training.shape import Shape
 from houghchip.model.edges import Floats, Integers
-from houghchip.model.recogniser import Layer, Rule
+from houghchip.model.recogniser import Layer, Rule, fast
 from houghchip.model.recogniser.design import SCORE_UNIT
 
 
@@ -170,7 +170,7 @@ def best_rule(
     layers: tuple[Layer, ...], melodies: Sequence[tuple[Measures, Floats]]
 ) -> tuple[Rule, Timing]:
     """Return the rule whose spans match these melodies' notes best, and how late its spans are."""
-    scored = [(scores_of(layers, measures), notes) for measures, notes in melodies]
+    scored = [(fast.scores(layers, measures), notes) for measures, notes in melodies]
     trials = [_trial(replace(RULE, threshold=threshold), scored) for threshold in THRESHOLDS]
     best = max(trials, key=lambda trial: trial.f_measure)
     return best.rule, best.timing

@@ -1,5 +1,6 @@
 """The recordings that the start, the background and the model of kinds are made from."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ import soxr
 from houghchip import store
 from houghchip.audio import Recording
 from houghchip.classify.augmentation import Wave, at_peak, augmented
-from houghchip.classify.training.background import MUSIC, SONG, SPEECH
+from houghchip.classify.training.background import MUSIC, SONG, SPEECH, Part
 from houghchip.classify.training.frames import RATE, Measures, measured
 from houghchip.classify.training.settings import FOR_CLIPS
 from tools.recipes import inputs
@@ -49,8 +50,8 @@ class Collection:
     #: Whether the start learns from them, and whether the background has them.
     in_start: bool = True
     in_background: bool = True
-    #: Their terms are share-alike, so they only test, and nothing is ever trained on them.
-    for_testing: bool = False
+    #: The part of the background that gets all of them. By default, validation gets some groups.
+    part: Part | None = None
     #: The most by which the background transposes them. A lone voice has to stand for many.
     semitones: float = 2.5
     #: The altered copies that the start hears. Real speakers are scarce, and get more.
@@ -114,6 +115,16 @@ def inputs_of(collections: Iterable[Collection]) -> tuple[Input, ...]:
 
 def _readers(job: Job) -> Sounds:
     return _each_a_group(map(_read, sorted(job.path(inputs.TALK).glob("*.opus"))))
+
+
+def _long_files(pattern: str) -> Callable[[Job], Sounds]:
+    def sounds(job: Job) -> Sounds:
+        for number, path in enumerate(sorted(job.path(inputs.MORE_TALK).glob(pattern))):
+            sound = _read(path)
+            for piece in np.array_split(sound, math.ceil(len(sound) / RATE / SECONDS)):
+                yield str(number), piece
+
+    return sounds
 
 
 def _words(job: Job) -> Sounds:
@@ -192,11 +203,20 @@ def _everyday(label: str) -> Collection:
 
 #: A user's own word may be one of these, so the background lacks them.
 WORDS = Collection("words", SPEECH, 100, (inputs.WORDS,), _words, in_background=False)
-_unheard = partial(replace, in_start=False, for_testing=True)
+#: For recordings with share-alike terms, on which nothing is ever trained.
+_unheard = partial(replace, in_start=False, part=Part.TEST)
 
 COLLECTIONS = (
     Collection("readers", SPEECH, 60, (inputs.TALK,), _readers, copies=4),
     WORDS,
+    # Spelled names and numbers, but also "yes" and "stop", which must not become background.
+    Collection(
+        "an4", SPEECH, 60, (inputs.MORE_TALK,), _long_files("an4-*"), in_background=False, copies=3
+    ),
+    # A speaker may be in any of these files, so none can be held out.
+    Collection(
+        "orders", SPEECH, 90, (inputs.MORE_TALK,), _long_files("orders-*"), part=Part.TRAINING
+    ),
     _prompts("italian", "it_IT_m_Carlo", 30),
     _prompts("russian", "ru_RU_f_IvrvoiceRU", 30),
     _unheard(_prompts("english", "en_US_f_Allison", 12)),

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghchip.classify.training.background import SONG, SPEECH
-from houghchip.classify.training.frames import Array, inputs_up_to, measured
+from houghchip.classify.training.frames import Array, measured
 from houghchip.classify.training.network import Learner, falling_rates, input_scaling
 from houghchip.classify.training.noises import made_up_noise
-from houghchip.classify.training.pretrained import LAG_SECONDS, SPEECH_HZ, START_FILE
+from houghchip.classify.training.pretrained import LAG_SECONDS, START_FILE
 from houghchip.classify.training.scenes import Targets, batches, sample_inputs
 from houghchip.classify.training.settings import SceneSettings
 from houghchip.classify.training.shape import trunk
@@ -47,14 +47,10 @@ def make(job: Job) -> dict[str, NDArray[Any]]:
     random = np.random.default_rng(job.seed)
     scenes = batches(_source(job, random), SCENES, random)
     scaling = input_scaling(sample_inputs(scenes, 20))
-    # Its speech has no treble to learn from. A user's classes may, so those weights start at 0.
-    is_heard = inputs_up_to(SPEECH_HZ)
-    start = scaling | {"gain": np.where(is_heard, scaling["gain"], 0)}
-    learner = Learner(trunk(), DIMENSIONS, loss, start, random)
+    learner = Learner(trunk(), DIMENSIONS, loss, scaling, random)
     learner.learn(scenes, falling_rates(job.scaled(STEPS), LEARNING_RATE, WARM_UP_STEPS))
 
-    weights = learner.weights | scaling
-    weights["0.dense"][~is_heard] = 0
+    weights = learner.weights
     del weights["last"], weights["biases"]
     return {name: array.astype(np.float32) for name, array in weights.items()}
 
