@@ -128,7 +128,7 @@ class RecogniserExport:
 
     def core(self) -> wiring.Component:
         design = self.recogniser.front_end if self.loadable else self.recogniser
-        return RecogniserCore(design, self.lanes, capacity=self.capacity)
+        return RecogniserCore(design, capacity=self.capacity)
 
     def usual_streams(self) -> list[Samples]:
         """Return the start of the demo note or the made-up sound that opens a span soonest."""

@@ -8,45 +8,41 @@ from amaranth import Cat, Const, EnableInserter, Module, Mux, ResetInserter, Sig
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.bank.parts import GAIN_BITS, SinglePort
 from houghchip.hw.cores.interface import SAMPLE
-from houghchip.hw.cores.parallel import Queue
-from houghchip.hw.recogniser.features import Features
-from houghchip.hw.recogniser.frames import Frames
+from houghchip.hw.recogniser.features import CLOCKS_A_BAND, Features
 from houghchip.hw.recogniser.loader import HEADER, IMAGE_BYTE, Loader
+from houghchip.hw.recogniser.meter import Meter
 from houghchip.hw.recogniser.network import Network, model_words
-from houghchip.hw.recogniser.spans import RULE, Spans
-from houghchip.hw.recogniser.units import WORD_BITS
-from houghchip.hw.records import INDEX_BITS, KIND_BITS, VALUE_BITS, Kind
+from houghchip.hw.recogniser.octaves import SPARE
+from houghchip.hw.recogniser.parts import LEVEL_BITS, SinglePort
+from houghchip.hw.recogniser.resonators import MULTIPLIERS
+from houghchip.hw.recogniser.spans import DECIDING_CLOCKS, RULE, Spans
+from houghchip.hw.recogniser.units import LANES, WORD_BITS
+from houghchip.hw.records import INDEX_BITS, KIND_BITS, MEASURE_BITS, VALUE_BITS, Kind
 from houghchip.hw.signals import named
 from houghchip.model.capacity import Capacity, needs
 from houghchip.model.design import HASH_BYTES
-from houghchip.model.errors import InputError
-from houghchip.model.recogniser import FRAME, STEP, FrontEnd, Recogniser, image
+from houghchip.model.recogniser import FRAME, FrontEnd, Recogniser, image
 from houghchip.model.recogniser.design import MAX_UNITS, MIDI_KEYS
 
 RECORD = data.StructLayout(
     {"kind": KIND_BITS, "index": INDEX_BITS, "value": signed(VALUE_BITS), "last": 1}
 )
-BACKLOG = 256  # samples; a power of two
 
 
 class RecogniserCore(wiring.Component):
     """The same features, scores and spans as `houghchip.model.recogniser.golden`, as records.
 
-        backlog -> frames -> features -> network -> spans
+        meter -> features -> network -> spans
 
     If `design` is a `FrontEnd`, it loads any model that fits `capacity`, and has none after a
     reset. If it is a `Recogniser`, the core holds that one in ROM and runs it from power-up; it
-    then has no ports `image`, `restart` and `trace`, and the parameter `trace` replaces the last.
-
-    `lanes` is the number of multipliers in the filters. It changes the speed, not the records.
-    Two are enough for `FRONT_END` at 12 MHz, on an iCE40 UP5K as on an ECP5.
+    then has no ports `image`, `restart`, `trace` and `measuring`, and a parameter replaces `trace`.
 
     Ports
     -----
     i : stream of `SAMPLE`
-        Up to `BACKLOG` samples wait inside, so a real-time input finds it ready. Without a model,
+        Up to 508 samples wait inside, so a real-time input finds it ready. Without a model,
         samples are taken and dropped. After a `last` it takes none until that has been answered.
     o : stream of `RECORD`
         See `houghchip.hw.records`. It may be stalled for any time. Each `last` in `i` is answered
@@ -59,6 +55,9 @@ class RecogniserCore(wiring.Component):
         While it is high, all but the model and its loading is held in reset, `o` included.
     trace : in
         Whether features are sent. Change it between streams.
+    measuring : in
+        While it is high the core needs no model, never sleeps, and sends nothing but each band's
+        measures in each frame. Change it between streams.
     loaded, failed : out
         Both are low during a load. `loaded` rises as the last byte is taken, if the CRC is right.
         `failed` rises if it is wrong, or as soon as an image proves to be of another version,
@@ -87,72 +86,78 @@ class RecogniserCore(wiring.Component):
     def __init__(
         self,
         design: FrontEnd | Recogniser,
-        lanes: int = 2,
-        trace: bool = False,
         *,
+        trace: bool = False,
         capacity: Capacity = image.USUAL_CAPACITY,
     ) -> None:
         front_end = design if isinstance(design, FrontEnd) else design.front_end
-        features = len(front_end.feature_names) * STEP // FRAME
-        if features > MAX_UNITS:
-            raise InputError(f"a step has at most {MAX_UNITS} features, not {features}")
         if isinstance(design, Recogniser):
             capacity = needs(design)
         self._design, self._capacity, self._trace = design, capacity, trace
-        self._frames, self._features = Frames(front_end, lanes), Features(front_end)
+        self._meter, self._features = Meter(front_end), Features(front_end)
         self._network = Network(capacity)
 
         self.first_key = Signal(range(MIDI_KEYS), name="first_key")
-        self.multipliers = lanes + 3
-        self.memories = [(BACKLOG, 16), *self._frames.memories]
+        self.multipliers = MULTIPLIERS + LANES
+        self.memories = [*self._meter.memories, self._features.memory]
         self.single_port_memories = [self._network.activations]
         model = model_words(capacity), WORD_BITS
         (self.single_port_memories if design is front_end else self.memories).append(model)
-        # A record stops the network for a clock, and a feature keeps it for two.
-        between_frames = self._frames.clocks_per_frame + self._features.clocks_per_frame + features
-        network = self._network.clocks_per_step + MAX_UNITS  # it may have to run in every frame
-        filtering = self._frames.clocks_per_sample + between_frames / FRAME
-        self.clocks_per_sample = ceil(max(filtering, (network + between_frames) / FRAME))
-        self.latency = ceil(self._frames.clocks_per_sample) + between_frames + network
+        self.clocks_per_sample, self.latency = self._pace(front_end)
 
         ports = {"i": In(stream.Signature(SAMPLE)), "o": Out(stream.Signature(RECORD))}
         if isinstance(design, FrontEnd):
-            ports |= {"image": In(stream.Signature(IMAGE_BYTE)), "restart": In(1), "trace": In(1)}
+            ports |= {"image": In(stream.Signature(IMAGE_BYTE)), "restart": In(1)}
+            ports |= {"trace": In(1), "measuring": In(1)}
         status = {"loaded": 1, "failed": 1, "identity": 8 * HASH_BYTES}
-        status |= {"sounding": 1, "label": INDEX_BITS, "level": GAIN_BITS}
+        status |= {"sounding": 1, "label": INDEX_BITS, "level": LEVEL_BITS}
         super().__init__(ports | {name: Out(bits) for name, bits in status.items()})
+
+    def _pace(self, front_end: FrontEnd) -> tuple[int, int]:
+        """Return `clocks_per_sample` and `latency`."""
+        taking = CLOCKS_A_BAND * len(front_end.bands)
+        metering = self._meter.clocks_per_frame + taking
+        # A record stops the network for a clock.
+        features = self._features.clocks_per_frame + len(front_end.feature_names)
+        network = self._network.clocks_per_step + MAX_UNITS + DECIDING_CLOCKS
+        # The meter and the network work at the same time, and the network may run in every frame.
+        in_a_frame = (max(metering, network) + features) / FRAME
+        while_there_is_room = (self._meter.clocks_at_full_rate + taking) / SPARE
+        return ceil(max(in_a_frame, while_there_is_room)), metering + features + network
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        frames, features, network, spans = self._frames, self._features, self._network, Spans()
-        backlog = Queue(signed(16), BACKLOG)
+        meter, features, network, spans = self._meter, self._features, self._network, Spans()
         # The network and the spans stand still while a record waits.
         moving = named(m, "moving", ~self.o.valid)
         if isinstance(self._design, FrontEnd):
             header = self._add_loader(m, self._design, moving)
-            restart, trace = self.restart, self.trace
+            restart, trace, measuring = self.restart, self.trace, self.measuring
         else:
             header = self._add_rom(m, self._design, moving)
-            restart, trace = Const(0), Const(self._trace)
+            restart, trace, measuring = Const(0), Const(self._trace), Const(0)
 
         ending = Signal(name="ending")  # a `last` waits
         ended = Signal(name="ended")  # it is answered
-        afresh = ResetInserter(named(m, "afresh", restart | ended | ~self.loaded))
-        m.submodules.backlog = afresh(backlog)
-        m.submodules.frames = afresh(frames)
+        listening = named(m, "listening", self.loaded | measuring)
+        deaf = named(m, "deaf", restart | ended | ~listening)
+        afresh = ResetInserter(named(m, "afresh", deaf | measuring))
+        m.submodules.meter = ResetInserter(deaf)(meter)
         m.submodules.features = afresh(features)
         m.submodules.network = afresh(EnableInserter(moving)(network))
         m.submodules.spans = afresh(EnableInserter(moving)(spans))
 
-        wiring.connect(m, frames.o, features.i)
         attending, result = named(m, "attending", moving & ~spans.busy), network.o.payload
-        empty = ~backlog.filled & ~backlog.o.valid
-        drained = empty & frames.listening & network.waiting & ~spans.busy
-        wiring.connect(m, backlog.o, frames.i)
+        drained = meter.idle & features.idle & network.waiting & ~spans.busy
+        all_sent = ~self.loaded | spans.flush & ~spans.sounding
         m.d.comb += [
-            self.i.ready.eq(~backlog.stored[-1] & ~ending),
-            backlog.i.valid.eq(self.i.valid & self.i.ready),
-            backlog.i.payload.eq(self.i.payload.sample),
+            self.i.ready.eq(meter.i.ready & ~ending),
+            meter.i.valid.eq(self.i.valid & ~ending & listening),
+            meter.i.payload.eq(self.i.payload.sample),
+            meter.asleep.eq(features.asleep),
+            features.i.valid.eq(meter.o.valid),
+            features.i.payload.eq(meter.o.payload),
+            meter.o.ready.eq(Mux(measuring, moving, features.i.ready)),
             network.i.valid.eq(features.o.valid & attending),
             network.i.payload.eq(features.o.payload),
             features.o.ready.eq(network.i.ready & attending),
@@ -160,8 +165,9 @@ class RecogniserCore(wiring.Component):
             spans.i.payload.eq(Cat(result.value, result.index, result.last)),
             spans.rule.eq(Cat(header[name] for name, _ in RULE)),
             network.feature_stride.eq(header.stride),
+            network.last_class.eq(header.last_class),
             spans.flush.eq(ending & drained),
-            ended.eq(moving & ending & (~self.loaded | spans.flush & ~spans.sounding)),
+            ended.eq(moving & ending & Mux(measuring, meter.idle, all_sent)),
             self.identity.eq(header.identity),
             self.sounding.eq(spans.sounding),
             self.label.eq(spans.label),
@@ -180,6 +186,9 @@ class RecogniserCore(wiring.Component):
         with m.Elif(ended):
             send(Kind.START, 0, 0)
             m.d.sync += ending.eq(0)
+        with m.Elif(measuring & meter.o.valid):
+            band, level, period = (meter.o.payload[name] for name in ("band", "level", "period"))
+            send(Kind.MEASURE, band, period.shift_left(MEASURE_BITS) | level)
         with m.Elif(network.o.valid & (result.is_score | trace)):
             send(Mux(result.is_score, Kind.SCORE, Kind.FEATURE), result.index, result.value)
         with m.Elif(spans.closed):

@@ -6,7 +6,8 @@ from houghchip.hw.records import QUIET_BITS, Kind
 from houghchip.model.edges import Samples
 from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Detection, Recogniser, Recognition
-from houghchip.model.recogniser.golden import Detector, measure
+from houghchip.model.recogniser.golden import Detector
+from houghchip.model.recogniser.meter import measure
 
 Record = tuple[Kind, int, int]  # kind, index, value
 

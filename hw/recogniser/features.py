@@ -1,128 +1,209 @@
-"""From what the bands gathered to the network's bytes: the means, and `golden.features`."""
+"""From the bands' measures to the network's bytes, and to sleep: `golden.next_features`."""
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.bank.parts import GAIN_BITS, look_up
-from houghchip.hw.recogniser.frames import band
+from houghchip.hw.recogniser.meter import TERM, measures
+from houghchip.hw.recogniser.parts import (
+    LEVEL_BITS,
+    SinglePort,
+    at_least,
+    at_most,
+    look_up,
+    saturate,
+    whole_depth,
+)
 from houghchip.hw.signals import named, scratch
-from houghchip.model.recogniser import FrontEnd
-from houghchip.model.recogniser.design import BAND_FEATURES, FINE, FRAME_FEATURES
+from houghchip.model.errors import require_range
+from houghchip.model.recogniser.front_end import FrontEnd
 from houghchip.model.recogniser.golden import (
+    CHANGE_SCALE,
     CLEAR,
     DEPTH,
+    EARLIER_BLOCKS,
     FAINT,
+    FLOOR_BLOCK,
     FRAMES_A_STEP_DOWN,
-    LARGEST_TERM,
-    LONGEST_PERIOD,
     MIDDLE,
-    USUAL_VOTES,
+    QUIETEST,
 )
+from houghchip.model.recogniser.meter import LARGEST_TERM
 
-SHAPE, CHANGE, PERIOD, JITTER, VOTES, FALL, RISE = range(len(BAND_FEATURES + FRAME_FEATURES))
-MEAN_BITS = (FINE * LONGEST_PERIOD).bit_length()
+#: A feature, and whether its frame is asleep.
+FEATURE = data.StructLayout({"byte": 8, "asleep": 1})
+#: What is kept of each band. `least` has its least level in each block, the present one first.
+BAND = data.StructLayout(
+    {
+        "level": LEVEL_BITS,
+        "change": TERM,
+        "period": TERM,
+        "least": data.ArrayLayout(LEVEL_BITS, EARLIER_BLOCKS + 1),
+    }
+)
+AFTER_SILENCE = BAND.const({"level": QUIETEST, "least": [QUIETEST] * (EARLIER_BLOCKS + 1)})
+LIMIT = range(-1, 1 << LEVEL_BITS)
+LIMITS = data.StructLayout({"quiet_level": LIMIT, "quiet_height": LIMIT, "has_edges": 1})
+#: The kinds of feature, in the order in which they are sent.
+SHAPE, HEIGHT, CHANGE, PERIOD, FALL, RISE = range(6)
+WEIGHT_BITS = CLEAR.bit_length()
+PEAK_SHIFT = FRAMES_A_STEP_DOWN.bit_length() - 1
+#: To take in a band's measures.
+CLOCKS_A_BAND = 5
 
 
 class Features(wiring.Component):
-    """Sends five bytes for each band, and two more after the last. A band waits in `i` until then.
+    """Takes the measures of all bands, and then sends the frame's features.
 
-    A mean is a division that takes a clock for each bit. `level` is the loudest band's in the
-    last frame that has left.
+    `level` is the loudest band's in the last frame that has left. `asleep` is of the last frame
+    whose measures have all come, from the second clock after that.
     """
 
     def __init__(self, front_end: FrontEnd) -> None:
-        self._periods = front_end.periods
-        #: If `o` does not wait.
-        self.clocks_per_frame = len(self._periods) * (3 * (MEAN_BITS + 4) + 6) + 6
-        super().__init__(
-            {"i": In(band(front_end)), "o": Out(stream.Signature(8)), "level": Out(GAIN_BITS)}
-        )
+        self._front_end, bands = front_end, len(front_end.bands)
+        limits = [x for band in front_end.bands for x in (band.quiet_level, band.quiet_height)]
+        require_range("a band's quiet level or height", limits, LIMIT[0], LIMIT[-1])
+        self.memory = whole_depth(bands), BAND.size
+        #: From a frame's last measures to its last feature, if `o` does not wait.
+        self.clocks_per_frame = bands * (4 * 4 + 2 * WEIGHT_BITS) + 6
+        streams = {"i": In(measures(front_end)), "o": Out(stream.Signature(FEATURE))}
+        super().__init__(streams | {"level": Out(LEVEL_BITS), "asleep": Out(1), "idle": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        heard, sums = self.i.payload, self.i.payload.sums
-        feature = scratch("feature", range(RISE + 1))  # which one is being made
-        now = scratch("now", GAIN_BITS)  # the loudest level, or DEPTH
-        peak = Signal(range(FRAMES_A_STEP_DOWN << GAIN_BITS))
-        term, weight = scratch("term", signed(8)), scratch("weight", range(CLEAR + 1))
-        # The remainder is in its high bits, and the quotient comes in from below.
-        division = scratch("division", MEAN_BITS + len(sums.count))
-        bits_done, byte = scratch("bits_done", range(MEAN_BITS)), scratch("byte", 8)
+        bands, heard = self._front_end.bands, self.i.payload
+        m.submodules.states = states = SinglePort(self.memory, spram=False)
+        band, kind = scratch("band", range(len(bands))), scratch("kind", range(RISE + 1))
+        rows = [{name: getattr(each, name) for name, _ in LIMITS} for each in bands]
+        limits = look_up(m, "limits", LIMITS, rows, band)
+        state = BAND(states.data)
+        height = named(m, "height", state.level - _floor(m, state), LEVEL_BITS)
+
+        is_first, frame_in_block = Signal(init=1), Signal(range(FLOOR_BLOCK))
+        loudest, has_sound = Signal(LEVEL_BITS), Signal()  # among the bands of this frame so far
+        quiet_run, was_asleep = Signal(range(self._front_end.frames_to_sleep + 1)), Signal()
+        now = named(m, "now", at_least(loudest, DEPTH))
+        peak = Signal(range(FRAMES_A_STEP_DOWN << LEVEL_BITS))
+        shape, byte = scratch("shape", range(DEPTH + 1)), scratch("byte", 8)
+        weight, faded = scratch("weight", WEIGHT_BITS), scratch("faded", TERM)
+        bits_done = scratch("bits_done", range(WEIGHT_BITS))
+
+        def next_feature() -> None:
+            m.next = "RECALL"
+            with m.If(band != len(bands) - 1):
+                m.d.sync += band.eq(band + 1)
+            with m.Else():
+                m.d.sync += [band.eq(0), kind.eq(kind + 1)]
+                with m.If(kind == PERIOD):
+                    m.next = "FALL"
 
         with m.FSM() as fsm:
             with m.State("WAIT"), m.If(self.i.valid):
-                m.d.sync += [now.eq(_at_least(heard.loudest, DEPTH)), feature.eq(SHAPE)]
+                m.d.sync += band.eq(heard.band)
+                m.next = "RECALL_OLD"
+            with m.State("RECALL_OLD"):
+                m.next = "UPDATE"
+            with m.State("UPDATE"):
+                old = BAND(named(m, "old", Mux(is_first, AFTER_SILENCE, state)))
+                new = _updated(m, old, heard, starts_block=frame_in_block == 0)
+                m.d.comb += states.w_data.eq(new)
+                with m.If(self.asleep | was_asleep):  # the array has rested, or is settling
+                    m.d.comb += BAND(states.w_data).period.eq(0)
+                m.next = "RECALL_NEW"
+            with m.State("RECALL_NEW"):
+                m.next = "JUDGE"
+            with m.State("JUDGE"):
+                m.d.sync += loudest.eq(at_least(loudest, heard.level))
+                with m.If((state.level > limits.quiet_level) | (height > limits.quiet_height)):
+                    m.d.sync += has_sound.eq(1)
+                m.next = "WAIT"
+                with m.If(band == 0):
+                    m.next = "FRAME"
+            with m.State("FRAME"):
+                with m.If(has_sound):
+                    m.d.sync += quiet_run.eq(0)
+                with m.Elif(~self.asleep):
+                    m.d.sync += quiet_run.eq(quiet_run + 1)
+                raised = now.shift_left(PEAK_SHIFT)
+                m.d.sync += peak.eq(Mux(peak > raised, peak - 1, raised))
+                m.d.sync += [has_sound.eq(0), was_asleep.eq(self.asleep), kind.eq(SHAPE)]
+                m.d.sync += [is_first.eq(0), frame_in_block.eq(frame_in_block + 1)]
+                m.next = "RECALL"
+
+            with m.State("RECALL"):
                 m.next = "SHAPE"
             with m.State("SHAPE"):
-                m.d.sync += byte.eq(_at_least(named(m, "shape", heard.level - now + DEPTH), 0))
-                m.next = "SEND"
-            with m.State("DIVIDEND"):
-                total = _choose(feature, {PERIOD: sums.periods, JITTER: sums.jitters}, sums.votes)
-                m.d.sync += [division.eq(total * FINE), bits_done.eq(0)]
-                m.next = "DIVIDE"
-            with m.State("DIVIDE"):
-                low, high = division[: MEAN_BITS - 1], division[MEAN_BITS - 1 :]
-                rest = named(m, "rest", high - sums.count)
-                m.d.sync += division.eq(Cat(~rest[-1], low, Mux(rest[-1], high, rest)))
+                depth = named(m, "depth", now - state.level, LEVEL_BITS)
+                m.d.sync += shape.eq(Mux(depth < DEPTH, DEPTH - depth, 0))
+                m.next = "CHOOSE"
+            with m.State("CHOOSE"):
+                with m.If(kind.matches(SHAPE, HEIGHT)):
+                    m.d.sync += byte.eq(Mux((kind == HEIGHT) & (height < shape), height, shape))
+                    m.next = "SEND"
+                with m.Elif((kind == CHANGE) | limits.has_edges):
+                    m.d.sync += weight.eq(Mux(shape < FAINT, 0, at_most(shape - FAINT, CLEAR)))
+                    m.d.sync += [faded.eq(0), bits_done.eq(0)]
+                    m.next = "FADE"
+                with m.Else():
+                    next_feature()
+            with m.State("FADE"):
+                # Shifts and additions, because an iCE40 has no multiplier left for this.
+                term = Mux(kind == CHANGE, state.change, state.period)
+                total = named(m, "total", faded + Mux(weight[0], term, 0), signed(TERM.width + 1))
+                m.d.sync += [faded.eq(total >> 1), weight.eq(weight >> 1)]
                 m.d.sync += bits_done.eq(bits_done + 1)
-                with m.If(bits_done == MEAN_BITS - 1):
-                    m.next = "TERM"
-            with m.State("TERM"):
-                period = look_up(m, "periods", MEAN_BITS, self._periods, heard.channel)
-                before = _at_least(self.level, DEPTH)
-                new = {CHANGE: heard.level.shift_left(2), RISE: now.shift_left(2)}
-                old = {CHANGE: heard.before.shift_left(2), RISE: before.shift_left(2)}
-                usual = {PERIOD: period, VOTES: USUAL_VOTES}
-                difference = _choose(feature, new, division[:MEAN_BITS]) - _choose(
-                    feature, old | usual, 0
-                )
-                difference = named(m, "difference", difference)
-                m.d.sync += term.eq(_clip(difference, -LARGEST_TERM, LARGEST_TERM))
-                with m.If(feature.matches(PERIOD, JITTER, VOTES) & (sums.count == 0)):
-                    m.d.sync += term.eq(0)
-                m.next = "WEIGH"
-            with m.State("WEIGH"):
-                m.d.sync += byte.eq(MIDDLE + (term * weight).shift_right(CLEAR.bit_length() - 1))
-                m.next = "SEND"
-            with m.State("PEAK"):
-                raised = now.shift_left(FRAMES_A_STEP_DOWN.bit_length() - 1)
-                m.d.sync += [peak.eq(Mux(peak > raised, peak - 1, raised)), weight.eq(CLEAR)]
-                m.next = "FALL"
+                with m.If(bits_done == WEIGHT_BITS - 1):
+                    m.d.sync += byte.eq(MIDDLE + total)
+                    m.next = "SEND"
             with m.State("FALL"):
-                fall = peak.shift_right(FRAMES_A_STEP_DOWN.bit_length() - 1) - now
-                fall = named(m, "fall", fall, GAIN_BITS)
-                m.d.sync += byte.eq(Mux(fall < DEPTH, fall, DEPTH))
+                fall = named(m, "fall", peak[PEAK_SHIFT:] - now, LEVEL_BITS)
+                m.d.sync += byte.eq(at_most(fall, DEPTH))
+                m.next = "SEND"
+            with m.State("RISE"):
+                m.d.sync += byte.eq(MIDDLE + _change(m, at_least(self.level, DEPTH), now))
+                m.d.sync += kind.eq(RISE)
                 m.next = "SEND"
             with m.State("SEND"), m.If(self.o.ready):
-                m.d.sync += feature.eq(feature + 1)
-                with m.If(feature == SHAPE):
-                    m.d.sync += weight.eq(_clip(named(m, "clarity", byte - FAINT), 0, CLEAR))
-                with m.If(feature == RISE):
-                    m.d.sync += self.level.eq(heard.loudest)
-
-                with m.If(feature.matches(SHAPE, FALL)):
-                    m.next = "TERM"
-                with m.Elif(feature.matches(CHANGE, PERIOD, JITTER)):
-                    m.next = "DIVIDEND"
-                with m.Elif((feature == VOTES) & (heard.channel == len(self._periods) - 1)):
-                    m.next = "PEAK"
-                with m.Else():
-                    m.d.comb += self.i.ready.eq(1)
+                with m.If(kind == FALL):
+                    m.next = "RISE"
+                with m.Elif(kind == RISE):
+                    m.d.sync += [self.level.eq(loudest), loudest.eq(0)]
                     m.next = "WAIT"
-        m.d.comb += [self.o.valid.eq(fsm.ongoing("SEND")), self.o.payload.eq(byte)]
+                with m.Else():
+                    next_feature()
+
+        recalls = (fsm.ongoing(name) for name in ("RECALL_OLD", "RECALL_NEW", "RECALL"))
+        m.d.comb += [
+            states.addr.eq(band),
+            states.read.eq(Cat(recalls).any()),
+            states.write.eq(fsm.ongoing("UPDATE")),
+            self.i.ready.eq(fsm.ongoing("JUDGE")),
+            self.o.valid.eq(fsm.ongoing("SEND")),
+            self.o.payload.byte.eq(byte),
+            self.o.payload.asleep.eq(self.asleep),
+            self.asleep.eq(quiet_run == self._front_end.frames_to_sleep),
+            self.idle.eq(fsm.ongoing("WAIT")),
+        ]
         return m
 
 
-def _choose(key: Value, cases: dict[int, Value | int], otherwise: Value | int) -> Value:
-    for case, value in cases.items():
-        otherwise = Mux(key == case, value, otherwise)
-    return otherwise
+def _updated(m: Module, old: data.View, heard: data.View, starts_block: Value) -> Value:
+    """Return what is kept of a band after its next measures."""
+    level = named(m, "level", at_least(heard.level, QUIETEST))
+    present, *earlier = old.least
+    in_new_block = Cat(level, present, *earlier[:-1])
+    in_same_block = Cat(at_most(present, level), *earlier)
+    change = named(m, "change", _change(m, old.level, level), TERM)
+    return Cat(level, change, heard.period, Mux(starts_block, in_new_block, in_same_block))
 
 
-def _at_least(value: Value, least: int) -> Value:
-    return Mux(value < least, least, value)
+def _floor(m: Module, state: data.View) -> Value:
+    floor, *others = state.least
+    for least in others:
+        floor = named(m, "floor", at_most(floor, least))
+    return floor
 
 
-def _clip(value: Value, least: int, most: int) -> Value:
-    return Mux(value > most, most, _at_least(value, least))
+def _change(m: Module, before: Value, now: Value) -> Value:
+    difference = named(m, "difference", now - before)
+    return saturate(difference.shift_left(CHANGE_SCALE.bit_length() - 1), LARGEST_TERM)

@@ -4,11 +4,18 @@ from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from houghchip.hw.recogniser.features import FEATURE
 from houghchip.hw.recogniser.parts import SinglePort, pulse, whole_depth
 from houghchip.hw.recogniser.units import JOB, LANES, SCORE, WORD_BITS, Units
 from houghchip.hw.signals import named, scratch
 from houghchip.model.capacity import WORD_BYTES, Capacity
-from houghchip.model.recogniser.design import MAX_DILATION, MAX_KERNEL, MAX_LAYERS, MAX_UNITS
+from houghchip.model.recogniser.design import (
+    MAX_DILATION,
+    MAX_KERNEL,
+    MAX_LAYERS,
+    MAX_UNITS,
+    SLEEP_SCORE,
+)
 from houghchip.model.recogniser.image import NETWORK_START
 
 #: The two words with which a layer starts.
@@ -30,7 +37,8 @@ class Network(wiring.Component):
 
     Each input of each layer has a delay line, newest first, and these lie end to end in a ring.
     At each step all move up by one, because their origin moves down. So the oldest value of one
-    line makes room for the newest of the next, and no address needs a multiplication.
+    line makes room for the newest of the next, and no address needs a multiplication. In a
+    step that sleeps the origin stays, so that its features are written over by the next.
 
         read an activation -> fetch a word -> multiply, or add a bias -> scale -> write
 
@@ -48,9 +56,10 @@ class Network(wiring.Component):
         self.clocks_per_step = model_words(capacity) + others
         super().__init__(
             {
-                "i": In(stream.Signature(8)),
+                "i": In(stream.Signature(FEATURE)),
                 "last_feature": In(range(MAX_UNITS)),
                 "feature_stride": In(8),
+                "last_class": In(range(MAX_UNITS)),
                 "o": Out(pulse(value=SCORE, index=range(MAX_UNITS), is_score=1, last=1)),
                 "address": Out(range(model_words(capacity)), init=NETWORK_START // WORD_BYTES),
                 "fetching": Out(1),
@@ -76,6 +85,8 @@ class Network(wiring.Component):
         # What `units` puts out: whether features or scores, and which of them.
         hearing, scoring = scratch("hearing", 1), scratch("scoring", 1)
         index = scratch("index", range(MAX_UNITS))
+        is_last = named(m, "is_last", index == self.last_class)
+        asleep, given = scratch("asleep", 1), units.given
 
         # The job of this clock, and that of the last, whose activation has been read.
         job, due = Signal(JOB), Signal(JOB)
@@ -91,12 +102,26 @@ class Network(wiring.Component):
                 with m.If(writing.all()):
                     m.next = "START"
             with m.State("START"):
-                m.d.sync += [writing.eq(origin), reading.eq(origin), origin.eq(origin - 1)]
+                m.d.sync += [writing.eq(origin), reading.eq(origin)]
                 m.d.sync += [stride.eq(self.feature_stride), index.eq(0)]
                 m.d.sync += [hearing.eq(1), scoring.eq(0)]
                 m.next = "FEATURES"
-            with m.State("FEATURES"), m.If(units.o.valid & (index == self.last_feature)):
-                m.next = "LAYER"
+            with m.State("FEATURES"):
+                with m.If(self.i.valid & self.i.ready):
+                    m.d.comb += [given.valid.eq(1), given.payload.value.eq(self.i.payload.byte)]
+                    m.d.sync += asleep.eq(self.i.payload.asleep)
+                with m.If(units.o.valid & (index == self.last_feature)):
+                    with m.If(asleep):
+                        m.d.sync += [index.eq(0), hearing.eq(0), scoring.eq(1)]
+                        m.next = "SLEEP"
+                    with m.Else():
+                        m.d.sync += origin.eq(origin - 1)
+                        m.next = "LAYER"
+            with m.State("SLEEP"):
+                m.d.comb += given.valid.eq(~units.o.valid)
+                m.d.comb += given.payload.value.eq(Mux(is_last, SLEEP_SCORE, 0))
+                with m.If(units.o.valid & is_last):
+                    m.next = "START"
 
             with m.State("LAYER"):
                 m.next = "SIZES"
@@ -144,7 +169,6 @@ class Network(wiring.Component):
         with m.If(passing):
             m.d.sync += self.address.eq(self.address + 1)
 
-        is_last = fsm.ongoing("DRAIN") & (index == last_unit)
         m.d.comb += [
             self.fetching.eq(passing & (depthwise | ~is_idle)),
             units.job.eq(due),
@@ -152,8 +176,6 @@ class Network(wiring.Component):
             units.activation.eq(activations.data),
             units.word.eq(self.word),
             units.scoring.eq(scoring),
-            units.feature.valid.eq(self.i.valid & self.i.ready),
-            units.feature.payload.value.eq(self.i.payload),
             activations.read.eq(job.weighs),
             activations.write.eq(fsm.ongoing("CLEAR") | units.o.valid & ~scoring),
             activations.addr.eq(Mux(job.weighs, reading, writing)),

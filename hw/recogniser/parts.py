@@ -21,14 +21,6 @@ def whole_depth(words: int) -> int:
     return 1 << max(words - 1, 1).bit_length()
 
 
-def ram(m: Module, name: str, shape: Any, words: int) -> tuple[Any, Any]:
-    """Add a memory, and return its read and write ports. Never read a word as it is written."""
-    attributes = {"no_rw_check": 1, "used_words": words}  # standard cells build only those words
-    cells = memory.Memory(shape=shape, depth=whole_depth(words), init=[], attrs=attributes)
-    m.submodules[name] = cells
-    return cells.read_port(), cells.write_port()
-
-
 def look_up(m: Module, name: str, shape: Any, rows: Sequence[Any], index: Value) -> Any:
     """Add a ROM of `rows`, and return `rows[index]` in the same clock."""
     m.submodules[name] = table = memory.Memory(shape=shape, depth=whole_depth(len(rows)), init=rows)
@@ -47,7 +39,7 @@ class SinglePort(wiring.Component):
 
     def __init__(self, size: Size, *, spram: bool = True) -> None:
         self._size = depth, width = size
-        self._attributes = {"single_port": 1} if spram else {}
+        self._attributes = {"single_port": 1} if spram else {"no_rw_check": 1}
         controls = {"addr": In(range(depth)), "read": In(1), "write": In(1)}
         super().__init__(controls | {"w_data": In(width), "data": Out(width)})
 
@@ -76,3 +68,15 @@ def at_least(value: Value, least: Value | int) -> Value:
 
 def at_most(value: Value, most: Value | int) -> Value:
     return Mux(value > most, most, value)
+
+
+def saturate(value: Value, most: int) -> Value:
+    """Clip a signed value to the range from -`most` to `most`, which is one under a power of two.
+
+    Testing bits takes less logic than comparing.
+    """
+    bits = most.bit_length()
+    assert most == (1 << bits) - 1
+    negative, low, high = value[-1], value[:bits], value[bits:]
+    is_outside = Mux(negative, ~high.all() | ~low.any(), high.any())
+    return Mux(is_outside, Mux(negative, -most, most), value[: bits + 1].as_signed())

@@ -12,6 +12,8 @@ from houghchip.model.recogniser.design import MAX_PATIENCE, MAX_SCORE
 
 RULE = data.StructLayout({"named": 8, "attack": 8, "hold": 8, "threshold": SCORE, "release": SCORE})
 LEAD = signed(SCORE.width + 1)
+#: From a step's last score to its last record, with the clock that each record takes.
+DECIDING_CLOCKS = 10
 
 
 class Spans(wiring.Component):

@@ -4,7 +4,7 @@ from amaranth import Array, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.recogniser.parts import pulse
+from houghchip.hw.recogniser.parts import pulse, saturate
 from houghchip.hw.signals import named, scratch
 from houghchip.model.capacity import WORD_BYTES
 from houghchip.model.recogniser.design import (
@@ -46,14 +46,15 @@ class Units(wiring.Component):
     """Takes a `job` and its `activation` in every clock, and its `word` a clock later.
 
     A unit's value is in `o` three clocks after the job that ends it: a score if `scoring`, and
-    otherwise a byte. A `feature` goes straight to `o`. `busy` is high while anything is on its way.
+    otherwise a byte. One that is `given` goes straight there. `busy` is high while anything is
+    on its way.
     """
 
     job: In(JOB)
     activation: In(8)
     word: In(WORD_BITS)
     scoring: In(1)
-    feature: In(pulse(value=8))
+    given: In(pulse(value=SCORE))
     o: Out(pulse(value=SCORE))
     busy: Out(1)
 
@@ -65,9 +66,9 @@ class Units(wiring.Component):
         scaling = Signal()
 
         m.d.comb += self.busy.eq(job.weighs | job.ends_unit | scaling | self.o.valid)
-        with m.If(self.busy | self.job.weighs | self.job.ends_unit | self.feature.valid):
+        with m.If(self.busy | self.job.weighs | self.job.ends_unit | self.given.valid):
             m.d.sync += [job.eq(self.job), scaling.eq(job.ends_unit)]
-            m.d.sync += self.o.valid.eq(scaling | self.feature.valid)
+            m.d.sync += self.o.valid.eq(scaling | self.given.valid)
         with m.If(self.job.weighs):
             m.d.sync += activation.eq(self.activation)
 
@@ -87,9 +88,11 @@ class Units(wiring.Component):
 
         with m.If(scaling):
             scaled = named(m, "scaled", total >> shift)
-            m.d.sync += self.o.payload.value.eq(Mux(self.scoring, _score(scaled), _byte(scaled)))
-        with m.Elif(self.feature.valid):
-            m.d.sync += self.o.payload.value.eq(self.feature.payload.value)
+            m.d.sync += self.o.payload.value.eq(
+                Mux(self.scoring, saturate(scaled, MAX_SCORE), _byte(scaled))
+            )
+        with m.Elif(self.given.valid):
+            m.d.sync += self.o.payload.value.eq(self.given.payload.value)
         return m
 
 
@@ -97,11 +100,3 @@ def _byte(scaled: Value) -> Value:
     """Clip to the range from 0 to MOST_ACTIVE. Testing bits takes less logic than comparing."""
     bits = MOST_ACTIVE.bit_length()
     return Mux(scaled[bits:].any(), Mux(scaled[-1], 0, MOST_ACTIVE), scaled[:bits])
-
-
-def _score(scaled: Value) -> Value:
-    """Clip to the range from -MAX_SCORE to MAX_SCORE."""
-    bits = MAX_SCORE.bit_length()
-    negative, low, high = scaled[-1], scaled[:bits], scaled[bits:]
-    is_outside = Mux(negative, ~high.all() | ~low.any(), high.any())
-    return Mux(is_outside, Mux(negative, -MAX_SCORE, MAX_SCORE), scaled[: bits + 1].as_signed())

@@ -7,10 +7,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from houghchip.model.bank import SMALL_BANK, Trigger
-from houghchip.model.bank.config import UPPER, band_pass
 from houghchip.model.capacity import Capacity
 from houghchip.model.edges import Samples
-from houghchip.model.recogniser import FRAME, STEP, FrontEnd, Layer, Recogniser, Rule, image
+from houghchip.model.recogniser import (
+    FRAME,
+    FRONT_END,
+    STEP,
+    FrontEnd,
+    Layer,
+    Recogniser,
+    Rule,
+    image,
+)
 from houghchip.model.recogniser.design import MAX_BIAS, MAX_SCORE, MAX_UNITS
 
 #: A window of 2,048 samples, and every kind of job and counter.
@@ -24,12 +32,18 @@ TINY_BANK = replace(
 )
 
 
-#: Two short filters, so that a simulator has little to do.
-TINY_FRONT_END = FrontEnd(
-    replace(SMALL_BANK, channels=(band_pass(2, UPPER, 16), band_pass(1, UPPER, 12))), (305, 305)
-)
-#: One filter at the full rate, which takes the fewest clocks that a sample can.
-BENCH_FRONT_END = FrontEnd(replace(SMALL_BANK, channels=(band_pass(0, UPPER, 6),)), (305,))
+def some_bands(*numbers: int, frames_to_sleep: int | None = None) -> FrontEnd:
+    """Return a front end with a few of the usual bands. By default it never sleeps."""
+    bands = tuple(FRONT_END.bands[n] for n in numbers)
+    if frames_to_sleep:
+        return FrontEnd(bands, frames_to_sleep)
+    return FrontEnd(tuple(replace(band, quiet_level=-1) for band in bands))
+
+
+#: Two bands with edges and one without, so that a simulator has little to do.
+TINY_FRONT_END = some_bands(7, 10, 19)
+#: One band at the full rate, which takes the fewest clocks that a frame can.
+BENCH_FRONT_END = some_bands(15)
 #: The units, kernel and dilation of each layer, and whether it is depthwise.
 Shape = tuple[int, int, int, bool]
 TINY_NETWORK = (12, 2, 1, False), (12, 3, 2, True), (4, 2, 3, False)
@@ -126,12 +140,26 @@ def bad_images(recogniser: Recogniser, capacity: Capacity) -> dict[str, bytes]:
 def scenes(seed: int, steps: int) -> Samples:
     """Return tones and noise of any pitch and level, and silence, each for a frame or two."""
     random, length = np.random.default_rng(seed), steps * STEP
-    stretch = np.cumsum(random.random(length) < 1 / 1500)
+    stretch = np.cumsum(random.random(length) < 1 / (1.5 * FRAME))
     level = (2 ** random.uniform(-3, 17, length))[stretch]
-    period = (2 ** random.uniform(1, 11, length) ** random.choice([0.6, 1], length))[stretch]
+    period = (2 ** random.uniform(1, 9, length) ** random.choice([0.6, 1], length))[stretch]
     noisiness = random.choice([0, 0, 0.02, 0.3, 3], length)[stretch]
     wave = np.sin(2 * np.pi * np.cumsum(1 / period)) + noisiness * random.normal(size=length)
     return np.asarray(np.rint(level * wave).clip(-32768, 32767), np.int16)
+
+
+def naps(seed: int, frames: int, longest: int) -> Samples:
+    """Return `scenes` that are broken by pauses of up to `longest` frames, with a faint hum."""
+    random, length = np.random.default_rng(seed), frames * FRAME
+    pieces = []
+    for number in range(frames):
+        sound = scenes(seed * frames + number, 2)[: random.integers(1, 4 * FRAME)]
+        pause = np.arange(random.integers(longest * FRAME))
+        hum = random.uniform(0, 3) * np.sin(2 * np.pi * pause / 2 ** random.uniform(2, 8))
+        pieces += [sound, np.rint(hum).astype(np.int16)]
+        if sum(map(len, pieces)) >= length:
+            break
+    return np.resize(np.concatenate(pieces), length)
 
 
 def bursts(seed: int, length: int) -> Samples:

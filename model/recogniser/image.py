@@ -31,7 +31,8 @@ USUAL_CAPACITY = Capacity(model_bytes=44 * 1024, activation_bytes=4096)
 CRC_BYTES = 4
 BIAS_BYTES = 3
 #: The bytes of each field. `identity` is the second half of the recogniser's, `length` is that of
-#: the whole image, the next five are the rule, and `stride` is that of the features.
+#: the whole image, the next five are the rule, `stride` is that of the features, and
+#: `last_class` is the number of classes less one.
 HEADER = {
     "activation_bytes": 3,
     "identity": HASH_BYTES,
@@ -41,7 +42,8 @@ HEADER = {
     "hold": 1,
     "threshold": 2,
     "release": 2,
-    "stride": 2,
+    "stride": 1,
+    "last_class": 1,
 }
 PREFIX_BYTES = 1 + HASH_BYTES
 NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
@@ -73,6 +75,7 @@ def _header(recogniser: Recogniser, length: int) -> bytes:
         "identity": int.from_bytes(recogniser.identity[HASH_BYTES:], "little"),
         "length": length,
         "stride": recogniser.layers[0].reach + 1,
+        "last_class": recogniser.classes - 1,
     }
     header = b""
     for name, size in HEADER.items():

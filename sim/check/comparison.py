@@ -179,7 +179,12 @@ def _in_step(
     names = recogniser.front_end.feature_names
     frame, feature = divmod(n, len(names))
     when = f"frame {step * recogniser.step_frames + frame} (step {step})"
-    return Mismatch("features", step, when, names[feature], *values)
+    return Mismatch("features", step, when, _in_words(names[feature]), *values)
+
+
+def _in_words(feature_name: str) -> str:
+    band, _, kind = feature_name.rpartition("_")
+    return f"the {kind} of band {band.removeprefix('band')}" if band else f"the {kind}"
 
 
 def _in_span(_: int, expected: Detection | None, actual: Detection | None) -> Mismatch:

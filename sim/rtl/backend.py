@@ -16,7 +16,7 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design, DesignKind
 from houghchip.model.edges import Samples, as_samples
 from houghchip.model.errors import ToolError
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser import FrontEnd, Recogniser
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 from houghchip.sim.records import Batch, HardwareBackend
 from houghchip.sim.rtl import cxxrtl
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 DRIVER = Path(__file__).with_name("compiled.cpp")
 BLOCK = 65536  # samples a call: it bounds memory, and lets Ctrl-C through
-BATCH = 1024  # records a call: fewer than a bank sends for a note, so the first note comes soon
+BATCH = 1024  # records a call: few enough that the first results come soon
 PATIENCE = 1 << 25  # clocks: far more than any frame, network or end of a stream takes
 
 
@@ -46,6 +46,10 @@ class Chip:
     def load(self, image: bytes, trace: bool) -> None:
         if not self.library.chip_load(self.handle, image, len(image), trace):
             raise ToolError("the simulated chip refused the model")
+
+    def measure(self) -> None:
+        """Make a recogniser's core send each band's measures, for which it needs no model."""
+        self.library.chip_measure(self.handle)
 
     def run(self, samples: Samples, ends: bool) -> Iterator[Batch]:
         """Feed `samples`, which may end the stream, and yield what comes out meanwhile."""
@@ -68,16 +72,13 @@ class RtlBackend(HardwareBackend):
 
     #: Which core runs an array: "parallel", "folded" or, as on a board, "loadable".
     core: str = "parallel"
-    #: The multipliers in the filters of a bank or a recogniser. With 22, a filter of 64 taps takes
-    #: the three clocks that every filter needs at least.
-    lanes: int = 22
 
     def prepare(self, design: Design) -> None:
         self.fingerprint(design)
 
     def fingerprint(self, design: Design) -> str:
         """Return a hash of the compiled core, and so of its design and toolchain."""
-        return Path(_library(design, self.core, self.lanes, False)._name).stem
+        return Path(_library(design, self.core, False)._name).stem
 
     def records(self, design: Design, chunks: Iterable[Samples], trace: bool) -> Iterator[Batch]:
         chip = self.start(design, trace=trace)
@@ -86,11 +87,13 @@ class RtlBackend(HardwareBackend):
 
     def start(self, design: Design, *, trace: bool = False, debug: bool = False) -> Chip:
         """Return a core that is ready for a stream. With `debug` `probe` can look inside."""
-        library = _library(design, self.core, self.lanes, debug)
+        library = _library(design, self.core, debug)
         chip = Chip(library, EDGE_FIELDS if design.kind == DesignKind.ARRAY else FIELDS)
         if isinstance(design, Recogniser):
             chip.load(to_image(design), trace)
-        elif isinstance(design, ChipConfig) and self.core == "loadable":
+        elif isinstance(design, FrontEnd):
+            chip.measure()
+        elif self.core == "loadable":
             from houghchip.hw.cores.loadable import settings  # the others start without Amaranth
 
             list(chip.run(settings(design.size, design), False))
@@ -99,27 +102,36 @@ class RtlBackend(HardwareBackend):
 
 
 @lru_cache(maxsize=64)
-def _library(design: Design, core: str, lanes: int, debug: bool) -> ctypes.CDLL:
+def _library(design: Design, core: str, debug: bool) -> ctypes.CDLL:
     """Return the compiled core of a design. Designs that one core can load share it."""
 
-    def component() -> "wiring.Component":
-        from houghchip.hw.cores import Flat, LoadableCore, flat_core
-        from houghchip.hw.recogniser.core import RecogniserCore
+    load = partial(cxxrtl.load, driver=DRIVER, debug=debug, rescheduled=True)
+    probed = " with its signals' names" if debug else ""
+    if isinstance(design, ChipConfig):
+        what = f"the {core} core of span {design.span}{probed}"
+        identity = (design.size if core == "loadable" else design).identity
+        return load(what, partial(_array, design, core), parameters=identity, macro="ARRAY")
 
-        if isinstance(design, Recogniser):
-            return Flat(RecogniserCore(design.front_end, lanes, capacity=_room_for(design)))
-        assert isinstance(design, ChipConfig)
-        return Flat(LoadableCore(design.size)) if core == "loadable" else flat_core(design, core)
-
-    load = partial(cxxrtl.load, design=component, driver=DRIVER, debug=debug, rescheduled=True)
-    probed = " with its signals' names" * debug
     if isinstance(design, Recogniser):
-        built = design.front_end.identity, lanes, _room_for(design)
-        return load(f"the recogniser{probed}", parameters=built, macro="LOADS", level="-O3")
-    assert isinstance(design, ChipConfig)
-    what = f"the {core} core of span {design.span}{probed}"
-    identity = (design.size if core == "loadable" else design).identity
-    return load(what, parameters=identity, macro="ARRAY")
+        front_end, capacity = design.front_end, _room_for(design)
+    else:
+        front_end, capacity = design, USUAL_CAPACITY
+    component, built = partial(_recogniser, front_end, capacity), (front_end.identity, capacity)
+    return load(f"the recogniser{probed}", component, parameters=built, macro="LOADS", level="-O3")
+
+
+# Amaranth is imported only if a core has to be compiled.
+def _array(config: ChipConfig, core: str) -> "wiring.Component":
+    from houghchip.hw.cores import Flat, LoadableCore, flat_core
+
+    return Flat(LoadableCore(config.size)) if core == "loadable" else flat_core(config, core)
+
+
+def _recogniser(front_end: FrontEnd, capacity: Capacity) -> "wiring.Component":
+    from houghchip.hw.cores import Flat
+    from houghchip.hw.recogniser.core import RecogniserCore
+
+    return Flat(RecogniserCore(front_end, capacity=capacity))
 
 
 def _room_for(recogniser: Recogniser) -> Capacity:

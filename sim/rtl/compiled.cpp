@@ -66,6 +66,8 @@ int chip_run(Chip *chip, const int16_t *samples, int count, int *fed, int ends, 
 }
 
 #ifdef LOADS
+EXPORT void chip_measure(Chip *chip) { chip->top.p_measuring.set(true); }
+
 // Returns whether the recogniser accepted the image.
 EXPORT int chip_load(Chip *chip, const uint8_t *image, int count, int trace) {
   Top &top = chip->top;

@@ -10,7 +10,6 @@ from itertools import product
 
 import numpy as np
 
-from houghchip.hw.bank.filters import magnitude_bits
 from houghchip.hw.cores import FoldedCore, LoadableCore, ParallelCore, vectors
 from houghchip.hw.cores.level import LevelStage, PipelinedLevel, SerialLevel
 from houghchip.hw.cores.loadable import settings

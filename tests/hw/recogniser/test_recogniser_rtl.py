@@ -1,13 +1,11 @@
 # amaranth: UnusedElaboratable=no
 """The compiled recogniser against the golden model."""
 
-import re
 import zlib
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from amaranth import Fragment
 from amaranth.sim import Simulator
 
 import houghchip as hc
@@ -24,7 +22,6 @@ from houghchip.hw.recogniser.vectors import (
     tiny_recogniser,
 )
 from houghchip.hw.records import RESULTS, Kind
-from houghchip.model.bank import BankConfig, Channel
 from houghchip.model.capacity import needs
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.fast import FastBackend
@@ -36,9 +33,8 @@ from houghchip.sim.check.comparison import compare_records, compare_results, com
 from houghchip.sim.records import read_recognitions, read_reports
 from houghchip.sim.rtl import cxxrtl
 from houghchip.sim.rtl.backend import DRIVER, Chip, RtlBackend
-from houghchip.sim.signoff.formal import _signals_by_name
 
-RTL = RtlBackend(lanes=2)
+RTL = RtlBackend()
 TINY = tiny_recogniser()
 STREAM = scenes(0, 20)
 
@@ -210,21 +206,11 @@ def test_the_image_is_the_one_that_the_manual_describes():
 
 def test_a_core_built_from_a_recogniser_runs_it_from_power_up():
     def core():
-        return Flat(RecogniserCore(TINY, lanes=4, trace=True))
+        return Flat(RecogniserCore(TINY, trace=True))
 
     library = cxxrtl.load("a fixed core", core, DRIVER)
     result = compare_records(TINY, STREAM, joined(Chip(library).run(STREAM, ends=True)))
     assert result.equal and result.counts["span"], str(result)
-
-
-def test_the_driver_is_quick_in_the_states_that_it_means():
-    inner = _signals_by_name(Fragment.get(RecogniserCore(TINY_FRONT_END), None))
-    stages = {"FEED": "frames", "WAIT": "features", "FOLLOW": "spans"}
-    states = re.findall(r"(\w+) = (\d+)", re.search(r"enum \{.*", DRIVER.read_text())[0])
-    assert len(states) == 5
-    for name, number in states:
-        state = inner[f"{stages.get(name, 'network')}.fsm_state"]
-        assert state.decoder(int(number)) == f"{name}/{number}"
 
 
 def test_what_the_usual_core_states_suits_the_icebreaker():

@@ -1,1 +1,0 @@
-"""The edge bank in hardware, whose stages `core.BankCore` joins."""
