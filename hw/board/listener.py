@@ -55,9 +55,8 @@ class Listener(wiring.Component):
         link, each_session = self.link, ResetInserter(self.link.restart)
         m.submodules.recogniser = recogniser = self.recogniser
         m.submodules.images = images = flash.ImageSource(self.board.family.model_offset)
-        m.submodules.microphone = microphone = (
-            PdmReceiver() if self.board.has_pdm else I2sReceiver()
-        )
+        microphone = PdmReceiver() if self.board.has_pdm else I2sReceiver()
+        m.submodules.microphone = microphone
         m.submodules.meter = meter = each_session(Meter())
         m.submodules.spans = spans = each_session(SpanPins())
         wiring.connect(m, wiring.flipped(self.i2s), microphone.bus)

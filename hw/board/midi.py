@@ -7,15 +7,17 @@ from amaranth.lib.wiring import In, Out
 from houghchip.hw.link.line import UartTransmitter
 from houghchip.hw.recogniser.parts import LEVEL_BITS
 from houghchip.hw.signals import named
+from houghchip.model.recogniser import FULL_SCALE_LEVEL
 
 BAUD = 31_250
 NOTE_OFF, NOTE_ON, CONTROL_CHANGE = 0x80, 0x90, 0xB0  # on channel 1
 ALL_NOTES_OFF = 123  # a controller
 PLAIN_RELEASE = 64  # the velocity of a note-off from a sender that measures none
-#: Velocity rises by one for each 0.38 dB above this level. It is at its highest for a tone of
-#: about -20 dBFS, which an INMP441 gives at 100 dB SPL.
-BASE_LEVEL = 176
 SOFTEST, LOUDEST = 16, 127
+#: A tone of -20 dBFS, which an INMP441 gives at 100 dB SPL, has the highest velocity.
+HEADROOM = 54  # steps of level, of 0.38 dB each
+#: Velocity rises by one for each step above this level.
+BASE_LEVEL = FULL_SCALE_LEVEL - HEADROOM - LOUDEST
 
 
 class MidiOutput(wiring.Component):

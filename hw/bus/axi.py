@@ -120,7 +120,11 @@ class AxiRecogniser(AxiCore):
         self, m: Module, file: RegisterFile, passing: Value, restart: Signal
     ) -> tuple[Value, Value | int]:
         m.submodules.core = core = self.core
-        m.d.comb += [core.restart.eq(restart), core.trace.eq(file.setting("TRACE", 1))]
+        m.d.comb += [
+            core.restart.eq(restart),
+            core.trace.eq(file.setting("TRACE", 1)),
+            core.measuring.eq(file.setting("MEASURING", 1)),
+        ]
         label, identity = Mux(core.sounding, core.label, 0), Mux(core.loaded, core.identity, 0)
         flags = {"LOADED": core.loaded, "FAILED": core.failed, "SOUNDING": core.sounding}
         file.show("STATUS", **flags, LABEL=label, LEVEL=core.level)

@@ -112,6 +112,9 @@ RECOGNISER = (
     Register("SPAN_LAST", 0x34, "r", "its last step"),
     Register("SPAN_LABEL", 0x38, "r", "its label"),
     Register("SPAN_LEAD", 0x3C, "r", "its largest lead, signed"),
+    Register(
+        "MEASURING", 0x40, "rw", "1 sends only each frame's measures; change it between streams"
+    ),
 )
 
 

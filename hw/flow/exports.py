@@ -30,7 +30,7 @@ from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import Recogniser, Recognition
+from houghchip.model.recogniser import FRAME, Recogniser, Recognition
 from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 
@@ -93,7 +93,6 @@ class RecogniserExport:
 
     recogniser: Recogniser
     labels: tuple[str, ...]
-    lanes: int = 2
     #: Whether the model goes into RAM at run time. Behind AXI it always does.
     loadable: bool = False
     axi: bool = False
@@ -121,6 +120,7 @@ class RecogniserExport:
         identity = int.from_bytes(self.recogniser.identity[HASH_BYTES:], "little")
         return {
             "step": self.recogniser.step,
+            "frame": FRAME,
             "score_unit": SCORE_UNIT,
             "identity": identity,
             "kinds": Kind,
@@ -163,7 +163,7 @@ class RecogniserExport:
     def timeout_clocks(self) -> int:
         core = self.core()
         return int(
-            2 * (core.latency + 256 * core.clocks_per_sample + self.capacity.activation_bytes)
+            2 * (core.latency + FRAME * core.clocks_per_sample + self.capacity.activation_bytes)
         )
 
 

@@ -20,6 +20,7 @@ from houghchip.hw.cores.interface import SAMPLE
 from houghchip.hw.flow.exports import ArrayExport, Export, Word, words
 from houghchip.hw.flow.tidy import tidy
 from houghchip.hw.link.protocol import pack
+from houghchip.model.capacity import WORD_BYTES
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
@@ -124,7 +125,7 @@ class ExportFiles:
             "bench": render("bench.v.j2", given),
             "samples": _hex(inputs, SAMPLE),
             expected: _hex(outputs, word),
-            "image": export.image.hex("\n") + "\n",
+            "image": _image_hex(export),
             "notice": getattr(export, "notice", ""),
             "fusesoc": render("fusesoc.core.j2", given),
             "driver": render("driver.h.j2", given) if export.axi else "",
@@ -184,18 +185,25 @@ def _core(given: dict[str, Any]) -> str:
     top, export = given["top"], given["export"]
     modules = tidy(to_verilog(given["hardware"], top, compact=True))
     if export.has_rom:
-        modules = _with_rom_in_a_file(modules, top, given["files"]["image"], len(export.image))
+        rom_words = len(export.image) // WORD_BYTES
+        modules = _with_rom_in_a_file(modules, top, given["files"]["image"], rom_words)
     return render(f"{export.name}.v.j2", given) + "\n" + modules
 
 
 def _with_rom_in_a_file(text: str, top: str, name: str, size: int) -> str:
-    """Replace a line for each byte of the model by a parameter that names their file."""
+    """Replace a line for each word of the model by a parameter that names their file."""
     contents = rf"(?s)(\nmodule {top}_core_model\(.*?)  initial begin\n.*?  end\n"
     text = re.sub(contents, rf"\1  initial $readmemh(IMAGE_FILE, words, 0, {size - 1});\n", text)
     text = re.sub(rf"(?m)^  {top}_core(_model)? ", r"\g<0>#(.IMAGE_FILE(IMAGE_FILE)) ", text)
     parameter = f'  parameter IMAGE_FILE = "{name}";\n'
     heads = rf"(?m)^module {top}(_core|_core_model)?\(.*\n"
     return re.sub(heads, lambda line: line[0] + parameter, text)
+
+
+def _image_hex(export: Export) -> str:
+    """Return a line for each byte of the image or, for a ROM, for each of its words."""
+    size, image = WORD_BYTES if export.has_rom else 1, export.image
+    return "".join(f"{image[at : at + size][::-1].hex()}\n" for at in range(0, len(image), size))
 
 
 def _hex(rows: Iterable[Word], layout: data.Layout) -> str:

@@ -30,6 +30,7 @@ from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import STEP, Detection, Recognition
 from houghchip.sim.benches.run import settings
 from houghchip.sim.benches.streams import PERIOD_NS, StreamChecker, at_random, in_bursts
+from houghchip.sim.records import read_frames
 
 EXPORT, SAMPLES = settings()["export"], settings()["samples"]
 REGISTERS = {register.name: register for register in EXPORT.wrapper.REGISTERS}
@@ -259,6 +260,19 @@ async def recogniser_spans(dut: Any) -> None:
     assert not await system.interrupt()
     assert await system.read("EVENTS") == bit("EVENTS", "END") | bit("EVENTS", "OPENED")
     assert (await system.read("SAMPLES"), await system.read("STEPS")) == (len(SAMPLES), 0)
+
+
+@test
+async def recogniser_measures(dut: Any) -> None:
+    """They need no model."""
+    system, front_end = await start(dut), EXPORT.recogniser.front_end
+    await system.write("MEASURING", 1)
+    await system.source.send(SAMPLES[:STEP].astype("<i2").tobytes())
+    beats = np.frombuffer(bytes((await system.sink.recv()).tdata), BEAT)
+    records = {name: beats[f"f{n}"] for n, name in enumerate(EXPORT.wrapper.FIELDS)}
+    (found,) = read_frames(front_end, [records | {"last": records["kind"] == Kind.START}])
+    (expected,) = GoldenBackend().frames(front_end, [SAMPLES[:STEP]])
+    assert expected.any() and np.array_equal(found, expected), "the measures differ"
 
 
 @test

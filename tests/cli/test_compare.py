@@ -124,7 +124,7 @@ def test_a_stretch_may_reach_the_end_but_not_lie_beyond_it(tmp_path):
 def test_a_recognisers_waveform_has_the_step_that_differs(tmp_path):
     recogniser, samples = tiny_recogniser(BENCH_FRONT_END), scenes(0, 4)
     result = Comparison({}, Mismatch("scores", 1, "", "", 0, 1), samples=len(samples))
-    given = recogniser, lambda: [samples], RtlBackend(lanes=2), result, Stretch()
+    given = recogniser, lambda: [samples], RtlBackend(), result, Stretch()
     shown = write_waveform(tmp_path / "w.vcd", *given)
     assert 2 * recogniser.step - 1 in shown and len(shown) < recogniser.step
     pieces = GoldenBackend().recognise(recogniser, [samples])

@@ -15,7 +15,7 @@ RECORDINGS = {
     "instruments": "notes/iowa/trombone/*.flac",
     "pitch": "solos/trumpet-A4.flac",
 }
-RATE = 44100
+RATE = 16000
 
 
 class Plugged(VirtualBoard):
@@ -75,5 +75,5 @@ def test_a_host_streams_faster_than_real_time_through_those_delays(board, note):
     host, board.deadline = driver.BoardBackend(board), board.now() + 3
     host.load(recogniser)
     start = board.now()
-    assert sum(len(each.scores) for each in host.recognise(recogniser, [second])) >= 21
+    assert sum(len(each.scores) for each in host.recognise(recogniser, [second])) == RATE // recogniser.step
     assert board.now() - start < 1

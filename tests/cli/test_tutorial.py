@@ -59,7 +59,7 @@ def test_the_tutorial(cli, virtual_board, save, tmp_path, monkeypatch):
     assert printed["listen"] == printed["detect"]
     assert ": equal" in printed["compare"]
     recorded, rate = soundfile.read("heard.wav", dtype="int16")
-    assert np.array_equal(recorded, hc.load("try.wav", rate, raw=True)[:44100])
+    assert np.array_equal(recorded, hc.load("try.wav", rate, raw=True)[:RATE])
 
     assert "iceprog -o 262144 bits/model.bin && iceprog bits/houghchip.bin" in printed["build"]
     assert Path("bits/houghchip.bin").stat().st_size < 262144
@@ -68,4 +68,4 @@ def test_the_tutorial(cli, virtual_board, save, tmp_path, monkeypatch):
     report = json.loads(Path("bits/report.json").read_text())
     assert report["luts"] <= report["cells"] <= report["available"]["cells"] == 5280
     assert report["fmax_mhz"] >= report["clock_mhz"] == 12
-    assert report["microphone_sample_rate"] == pytest.approx(44100, rel=1e-3)
+    assert report["microphone_sample_rate"] == pytest.approx(RATE, rel=1e-3)

@@ -55,6 +55,7 @@ def small_model(monkeypatch):
     model = SimpleNamespace(
         recogniser=tiny_recogniser(BENCH_FRONT_END),
         labels=AWKWARD_LABELS,
+        is_for_chip=True,
         about={"notice": AWKWARD_NOTICE},
     )
     monkeypatch.setattr(exports, "USUAL_CAPACITY", Capacity(1, 1))  # so it has just the room needed
@@ -183,17 +184,18 @@ def test_a_recognisers_bench_passes_and_notices_a_damaged_model(
     text = (tmp_path / "houghchip_recogniser.v").read_text()
     assert_ports_are_documented(text, "houghchip_recogniser")
     rules = "-g2012" if options else "-g2005"
-    assert re.match(r"PASS: 8 scores and [1-9] spans? in 4096 ", simulate(tmp_path, rules).stdout)
+    assert re.match(r"PASS: 8 scores and [1-9] spans? in 1536 ", simulate(tmp_path, rules).stdout)
 
     lines = (image := tmp_path / "houghchip_recogniser_image.hex").read_text().split()
-    image.write_text("\n".join([*lines[:-5], "00", *lines[-4:]]))  # the last class's shift
+    at = -5 if options else -2  # the last class's shift is a byte of its own, or the top of a word
+    lines[at] = "00" + lines[at][2:]
+    image.write_text("\n".join(lines))
     assert damage in simulate(tmp_path).stdout
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--lanes 4", "applies to --model"),
         ("--loadable --core parallel", "only the folded core"),
         ("--model m --core folded -o out", "applies to an array"),
         ("--model m --threshold 3 -o out", "applies to an array"),
@@ -202,7 +204,7 @@ def test_a_recognisers_bench_passes_and_notices_a_damaged_model(
     ],
 )
 def test_options_that_cannot_work(cli, save, monkeypatch, tmp_path, small_model, options, message):
-    monkeypatch.chdir(save("short.wav", np.ones(2047) / 4).parent)
+    monkeypatch.chdir(save("short.wav", np.ones(767) / 4, 16000).parent)
     result = cli("verilog", *options.split())
     assert result.exit_code == 2 and message in result.stderr
     assert not (tmp_path / "out").exists()
@@ -218,7 +220,7 @@ def test_options_that_cannot_work(cli, save, monkeypatch, tmp_path, small_model,
         ("--centre-hz 10000 --classes 2 --threshold 1", 1000),
         ("--core folded --centre-hz 10000 --classes 2 --threshold 1 --bus axi", 1500),
         ("--model instruments", 5000),
-        ("--model instruments --bus axi --lanes 5", 6000),
+        ("--model instruments --bus axi", 6000),
     ],
 )
 def test_it_is_short_passes_the_lint_and_has_a_module_for_each_memory(

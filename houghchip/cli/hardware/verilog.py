@@ -11,8 +11,9 @@ from houghchip.hw.asic import tiny_tapeout
 from houghchip.hw.cores import CORES
 from houghchip.hw.flow import verilog
 from houghchip.hw.flow.exports import ArrayExport, Export, RecogniserExport
-from houghchip.model.bank.config import MAX_TAPS
 from houghchip.model.config import ChipConfig
+from houghchip.model.errors import InputError
+from houghchip.model.recogniser import FrontEnd
 
 
 @click.command()
@@ -30,13 +31,6 @@ from houghchip.model.config import ChipConfig
 )
 @click.option(
     "--loadable", is_flag=True, help="Take the model, or an array's pattern, at run time."
-)
-@click.option(
-    "--lanes",
-    type=click.IntRange(1, MAX_TAPS),
-    default=2,
-    show_default=True,
-    help="Multipliers in the recogniser's filters. More need fewer clocks.",
 )
 @click.option(
     "--core",
@@ -69,7 +63,6 @@ def command(
     output: Path | None,
     model: str | None,
     loadable: bool,
-    lanes: int,
     core: str | None,
     bus: str | None,
     shuttle: bool,
@@ -79,7 +72,7 @@ def command(
 ) -> None:
     """Write an array or a recogniser as Verilog, with a bench that checks itself."""
     if shuttle:
-        others = "model", "loadable", "lanes", "core", "bus"
+        others = "model", "loadable", "core", "bus"
         common.refuse_given(others, "--tiny-tapeout has a small parallel array behind its own pins")
         if output is None or output.suffix.lower() in (".v", ".sv"):
             raise click.UsageError("--tiny-tapeout writes a project, which needs -o FOLDER")
@@ -93,12 +86,11 @@ def command(
         return
     export: Export
     if model is None:
-        common.refuse_given(["lanes"], "it applies to --model")
         core = core or ("folded" if loadable else "parallel")
         export, rate = ArrayExport(config, core, loadable, axi=bool(bus)), config.sample_rate
     else:
         common.refuse_given((*common.ARRAY_NAMES, "core"), "it applies to an array, not to --model")
-        export = recogniser_export(load_model(model), lanes, loadable, axi=bool(bus))
+        export = recogniser_export(load_model(model), loadable, axi=bool(bus))
         rate = export.recogniser.sample_rate
     if output is None:
         if vectors:
@@ -111,10 +103,14 @@ def command(
         click.echo(path)
 
 
-def recogniser_export(
-    model: Model, lanes: int = RecogniserExport.lanes, loadable: bool = False, axi: bool = False
-) -> RecogniserExport:
+def recogniser_export(model: Model, loadable: bool = False, axi: bool = False) -> RecogniserExport:
     """Return the export of a model's recogniser, with its labels and its notice."""
+    if not model.is_for_chip and any(isinstance(each, FrontEnd) for each in model.designs):
+        raise InputError(
+            "this model's classifier runs on the host, so it has no hardware of its own. Its frames "
+            "come from any loadable recogniser while the port `measuring` is high: use --model "
+            "instruments. To put a whole model on the chip, train it with --for-chip"
+        )
     recogniser = model.recogniser
     labels = tuple(model.labels[: recogniser.rule.named])
-    return RecogniserExport(recogniser, labels, lanes, loadable, axi, notice_of(model))
+    return RecogniserExport(recogniser, labels, loadable, axi, notice_of(model))

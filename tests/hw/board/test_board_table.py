@@ -64,14 +64,7 @@ def test_a_board_has_the_ram_and_the_time_for_its_capacity(name):
     assert (circuit.component().latency + (2 << SETTLING_BITS)) / board.clock_hz < 0.005
 
 
-TOO_LARGE = pytest.mark.xfail(
-    reason="it takes 42,504 bytes, and a Tang Nano has 40,960", strict=True
-)
-
-
-@pytest.mark.parametrize(
-    "model", ["instruments", "pitch", "sounds", pytest.param("words", marks=TOO_LARGE)]
-)
+@pytest.mark.parametrize("model", ["instruments", "pitch", "sounds", "words"])
 def test_each_shipped_recogniser_fits_every_board_that_has_room(model):
     recogniser = load_model(model).recogniser
     for board in filter(lambda board: board.capacity, BOARDS.values()):

@@ -1,8 +1,7 @@
-"""A bank and a recogniser on a virtual board. Times are simulated, so they repeat."""
+"""A recogniser on a virtual board. Times are simulated, so they repeat."""
 
 from dataclasses import replace
 from itertools import islice, takewhile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,12 +12,12 @@ from houghchip.hw.board.boardfile import find_board
 from houghchip.hw.board.circuits import Circuit
 from houghchip.hw.board.top import plan
 from houghchip.hw.link import protocol
-from houghchip.hw.recogniser.vectors import TINY_BANK, bursts, tiny_recogniser
-from houghchip.model.bank import BANK, SMALL_BANK
+from houghchip.hw.link.protocol import Descriptor
+from houghchip.hw.recogniser.vectors import TINY_FRONT_END, bursts, scripted_recogniser, some_bands, tiny_recogniser
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import FRONT_END, STEP, Level, Opening, Recognition
+from houghchip.model.recogniser import FRAME, FRONT_END, STEP, Level, Opening, Recognition, Rule
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.host import backend as driver
 from houghchip.sim.host.backend import BoardBackend
@@ -116,8 +115,23 @@ def test_a_model_that_cannot_run_there_is_refused_and_the_old_one_stays(board):
     with pytest.raises(ToolError, match="houghchip build --board icebreaker --model MODEL"):
         board.load(tiny_recogniser(FRONT_END))
     with pytest.raises(ToolError, match=r"(?s)holds a recogniser .*--model MODEL -o"):
-        board.prepare(TINY_BANK)
+        board.prepare(FRONT_END)
     assert board.holds(RECOGNISER)
+
+
+@pytest.mark.parametrize("kind", [2, 3], ids=["bank", "recogniser at 44.1 kHz"])
+def test_a_bitstream_of_an_earlier_release_must_be_built_again(board, monkeypatch, kind):
+    honest = Descriptor.from_bytes
+    monkeypatch.setattr(Descriptor, "from_bytes", lambda sent: replace(honest(sent), kind=kind))
+    uses = (
+        lambda: board.load(RECOGNISER),
+        lambda: board.listen(RECOGNISER),
+        lambda: list(board.frames(TINY_FRONT_END, [SOUND])),
+        board.record,
+    )
+    for use in uses:
+        with pytest.raises(ToolError, match=r"(?s)earlier release.*flash.*build --board icebreaker"):
+            use()
 
 
 def test_a_bitstream_of_another_protocol_must_be_built_again(board, monkeypatch):
@@ -137,8 +151,8 @@ def test_each_listener_hears_the_microphone_afresh(delay):
 
 
 def test_the_level_is_the_peak_since_the_last_report(board):
-    sound = np.zeros(24000, np.int16)
-    sound[[10, 20, 9000, 9001, 17000]] = 500, -32768, -70, 69, 32767
+    sound = np.zeros(9000, np.int16)
+    sound[[10, 20, 3300, 3301, 6200]] = 500, -32768, -70, 69, 32767
     board.line.port.play([sound])
     levels = (event for event in board.listen(RECOGNISER) if isinstance(event, Level))
     assert list(islice(levels, 4)) == [(32768, False), (70, False), (32767, False), (0, False)]
@@ -152,7 +166,7 @@ def test_a_stuck_data_line_is_reported(board):
 
 def test_a_recording_has_every_sample_however_long_the_cable():
     with BoardBackend(VirtualBoard(CIRCUIT, Cable(0.016), image=b"")) as board:
-        port, noise = board.line.port, np.random.default_rng(0).integers(-32768, 32768, 5000)
+        port, noise = board.line.port, np.random.default_rng(0).integers(-32768, 32768, 2000)
         port.play([noise])
         samples = np.concatenate(list(takewhile(lambda _: port.now() < 0.25, board.record())))
         assert np.array_equal(samples[: len(noise)], noise)
@@ -198,28 +212,37 @@ def test_a_board_whose_host_dies_in_a_load_goes_back_to_its_flash_and_microphone
     assert pulses(outputs_for(port, 0.44)) == [span.label + 1 for span in SPANS]
 
 
-def test_a_bank_gives_the_golden_gains_and_edges():
-    with BoardBackend(VirtualBoard(Circuit(ICEBREAKER, TINY_BANK))) as board:
-        for edges in (False, True):
-            expected = list(GOLDEN.notes(TINY_BANK, [SOUND[:9000]], edges=edges))
-            assert (
-                expected and list(board.notes(TINY_BANK, [SOUND[:9000]], edges=edges)) == expected
-            )
-        assert not board.holds(replace(TINY_BANK, depth=9))
-        with pytest.raises(ToolError, match="only a recogniser records"):
-            board.record()
+def test_a_board_that_has_fallen_asleep_shows_no_fault_and_wakes_for_a_sound():
+    front_end = some_bands(7, 10, 19, frames_to_sleep=2)
+    model = scripted_recogniser(front_end, [[50, 0]], Rule(1, 10, 1, 0, 1), step_frames=1)
+    port = VirtualBoard(Circuit(ICEBREAKER, model))
+    port.play([np.pad(SOUND[:STEP] | 1, (7 * FRAME, 0))], alone=True)
+    # It starts awake, and so with a span, which sleep closes.
+    assert outputs_for(port, 0.15) == [(False, 0), (False, 1), (True, 1), (False, 1)]
+    assert port.leds == 1 << 2
+    assert outputs_for(port, 0.06) == [(False, 1), (True, 1)]
 
 
-def test_each_board_gets_the_part_of_a_model_that_suits_it():
-    old = load_model(Path(__file__).parents[2] / "stored" / "version-1" / "chip.hcm")
-    for board, bank in (find_board("ulx3s-85f"), BANK), (ICEBREAKER, SMALL_BANK):
-        assert design_for(board, old) == bank
-        assert plan(Circuit(board, bank)).identity == bank.identity
-    assert design_for(ICEBREAKER, load_model("hough11")) == ChipConfig()
+def measured(backend):
+    return np.concatenate(list(backend.frames(TINY_FRONT_END, [SOUND[: 3 * FRAME + 9]]))).tolist()
+
+
+@pytest.mark.parametrize("design", [TINY_FRONT_END, RECOGNISER], ids=["no model", "a model"])
+def test_a_board_gives_the_golden_frames_through_a_bad_cable(design):
+    with BoardBackend(VirtualBoard(Circuit(ICEBREAKER, design), Cable(damage=2e-3))) as board:
+        assert measured(board) == measured(GOLDEN) and board.line.retries
+        assert board.holds(design) and board.holds(TINY_FRONT_END) and not board.holds(FRONT_END)
+
+
+def test_a_board_gets_the_part_of_a_model_that_it_can_run():
+    assert design_for(load_model("hough11")) == ChipConfig()
+    assert design_for(load_model("words")) == load_model("words").recogniser
 
 
 def test_a_refusal_names_a_board_that_has_room():
     with BoardBackend(VirtualBoard(Circuit(find_board("icestick"), ChipConfig()))) as board:
-        for design in BANK, RECOGNISER:
+        for design in FRONT_END, RECOGNISER:
             with pytest.raises(ToolError, match="build --board ulx3s --model MODEL"):
                 board.prepare(design)
+        with pytest.raises(ToolError, match="recogniser records"):
+            board.record()

@@ -59,7 +59,7 @@ def test_the_recogniser(tmp_path, monkeypatch):
     monkeypatch.setattr(exports, "USUAL_CAPACITY", Capacity(1, 1))  # so it has just the room needed
     monkeypatch.setattr(AxiRecogniser, "QUEUED_SPANS", QUEUE)
     export = RecogniserExport(SCRIPT, ("a", "b"), axi=True)
-    assert len(bench(tmp_path, export, scenes(0, len(SCORES)), "registers|recogniser_")) == 3
+    assert len(bench(tmp_path, export, scenes(0, len(SCORES)), "registers|recogniser_")) == 4
 
 
 def test_a_wrapper_that_ignores_back_pressure_fails(tmp_path):

@@ -65,8 +65,9 @@ def test_one_icestick_serves_three_centres_and_a_pattern(virtual_board, cli, sav
 def icebreaker(virtual_board, demo_notes, tmp_path_factory):
     """The port of one virtual iCEBreaker, and the file of two notes that its microphone plays."""
     path = tmp_path_factory.mktemp("sound") / "notes.wav"
-    notes = (houghchip.load(demo_notes[0].with_stem(n))[:30000] for n in ("xylophone", "marimba"))
-    soundfile.write(path, np.concatenate([*notes, np.zeros(22050, np.int16)]) // 4, 44100)
+    paths = (demo_notes[0].with_stem(name) for name in ("xylophone", "marimba"))
+    notes = (houghchip.load(each, 16000)[:11000] for each in paths)
+    soundfile.write(path, np.concatenate([*notes, np.zeros(8000, np.int16)]) // 4, 16000)
     options = "--board", "icebreaker", "--model", "instruments", "--microphone", path
     with virtual_board(*options) as (_, port):
         yield port, path
@@ -105,7 +106,7 @@ def test_a_recording_is_what_the_microphone_sent_and_replaces_none(icebreaker, c
     (port, notes), path = icebreaker, tmp_path / "take.wav"
     record = "record", "--port", port, "-o", path, "--seconds", 0.1
     assert "0.10 s, with a peak of -12 dBFS" in cli(*record).stdout
-    assert np.array_equal(soundfile.read(path)[0], soundfile.read(notes, 4410)[0])
+    assert np.array_equal(soundfile.read(path)[0], soundfile.read(notes, 1600)[0])
     assert "is not empty" in cli(*record).stderr
 
 
