@@ -21,28 +21,29 @@ enum {
 /* The Hough array in one word. Only amplitude classes 3 and 4 can reach its threshold, and only
  * lags 1 to 4 can vote. So each open column has a byte, with a counter for each of the two classes,
  * and a sample adds all its votes at once. The top byte has then had its last vote. */
-#define VOTE(lag, amplitude_class) ((uint32_t)1 << (8 * (lag - 1) + 4 * (amplitude_class - 3)))
-#define VOTES_FROM_10 VOTE(1, 4)
-#define VOTES_FROM_14 VOTE(1, 3)
-#define VOTES_FROM_19 (VOTE(1, 3) + VOTE(2, 4))
-#define VOTES_FROM_20 VOTE(2, 4)
-#define VOTES_FROM_26 (VOTE(2, 3) + VOTE(3, 4))
-#define VOTES_FROM_31 (VOTE(2, 3) + VOTE(3, 4) + VOTE(4, 4))
+#define VOTE(lag, amplitude_class) ((int32_t)1 << (8 * (lag - 1) + 4 * (amplitude_class - 3)))
+enum {
+    FROM_10 = VOTE(1, 4),
+    FROM_14 = VOTE(1, 3),
+    FROM_19 = VOTE(1, 3) + VOTE(2, 4),
+    FROM_20 = VOTE(2, 4),
+    FROM_26 = VOTE(2, 3) + VOTE(3, 4),
+    FROM_31 = VOTE(2, 3) + VOTE(3, 4) + VOTE(4, 4),
+    MOST_HEARD = 31 /* a larger scaled sample votes as this one does */
+};
 
-static inline uint32_t votes_of(int32_t scaled) {
-    if (scaled < 10) return 0;
-    if (scaled >= 31) return VOTES_FROM_31;
-    if (scaled >= 26) return VOTES_FROM_26;
-    if (scaled >= 20) return VOTES_FROM_20;
-    if (scaled >= 19) return VOTES_FROM_19;
-    return scaled >= 14 ? VOTES_FROM_14 : VOTES_FROM_10;
-}
+/* The votes of each scaled sample from 0 on. */
+static const uint32_t VOTES[MOST_HEARD + 1] = {
+    0,       0,       0,       0,       0,       0,       0,       0,
+    0,       0,       FROM_10, FROM_10, FROM_10, FROM_10, FROM_14, FROM_14,
+    FROM_14, FROM_14, FROM_14, FROM_19, FROM_20, FROM_20, FROM_20, FROM_20,
+    FROM_20, FROM_20, FROM_26, FROM_26, FROM_26, FROM_26, FROM_26, FROM_31};
 
 /* One sample of the next octave, from five of this one. */
 static inline int32_t halved(const int32_t *x) {
     int32_t total = x[0] + x[4] + 4 * (x[1] + x[3]) + 6 * x[2];
     int32_t rest = total & ((1 << HALVING_SHIFT) - 1);
-    return rest ? (total >> HALVING_SHIFT) | 1 : total >> HALVING_SHIFT;
+    return total >> HALVING_SHIFT | smaller(rest, 1);
 }
 
 static inline int32_t log_steps(int32_t value) {

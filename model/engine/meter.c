@@ -58,7 +58,7 @@ static void time_edges(hc_band_state *state, const int32_t *wave, int count) {
             }
             since_edge = since_crossing;
         }
-        counters = (counters << 8) + votes_of(now);
+        counters = (counters << 8) + VOTES[clipped(now, 0, MOST_HEARD)];
         older = middle, middle = newer;
         newer = larger((int32_t)(counters >> 28), (int32_t)(counters >> 24 & 15));
     }

@@ -1,31 +1,24 @@
 /* The meter for x86 processors. It keeps the state of meter.c, and equals it bit for bit.
  *
- * A resonator's samples depend on one another, so each lane of a vector is a band. A frame takes
- * HC_FRAME ticks. In the lower half of the first vector the lower octaves follow one another, since
- * all of them together have fewer samples than that. Its upper half and the whole second vector
- * hold the bands of the full rate. Only the first vector has an array.
+ * A resonator's samples depend on one another, so each of 16 lanes is a band, and a frame takes
+ * HC_FRAME ticks. In the first four lanes the lower octaves follow one another, since all of them
+ * together have fewer samples than that. The other lanes hold the bands of the full rate. Only the
+ * first vector has an array.
+ *
+ * meter_avx2.c and meter_avx512.c define LANES, VECTOR, Ints, Mask and the operations on them.
  */
-#include "engine.h"
 #include "measuring.h"
 
-#ifdef __x86_64__
+enum {
+    VECTORS = 16 / LANES,
+    LOWER_LANES = 4,
+    LAG = 4 /* ticks by which the array follows the filters, so that it never waits for them */
+};
 
-#define VECTOR TARGET_avx2 INLINE
+typedef uint32_t Bits __attribute__((vector_size(sizeof(Ints))));
+typedef float Floats __attribute__((vector_size(sizeof(Ints))));
 
-enum { LANES = 8, HALF = LANES / 2 };
-
-typedef int32_t Ints __attribute__((vector_size(4 * LANES)));
-typedef uint32_t Bits __attribute__((vector_size(4 * LANES)));
-typedef float Floats __attribute__((vector_size(4 * LANES)));
-
-VECTOR Ints all(int32_t value) { return (Ints)_mm256_set1_epi32(value); }
-VECTOR Ints least(Ints a, Ints b) { return (Ints)_mm256_min_epi32((__m256i)a, (__m256i)b); }
-VECTOR Ints most(Ints a, Ints b) { return (Ints)_mm256_max_epi32((__m256i)a, (__m256i)b); }
-VECTOR Ints choose(Ints mask, Ints yes, Ints no) { return (yes & mask) | (no & ~mask); }
-
-VECTOR Ints look_up(Ints table, Ints indices) {
-    return (Ints)_mm256_permutevar8x32_epi32((__m256i)table, (__m256i)indices);
-}
+VECTOR Ints all(int32_t value) { return (Ints){0} + value; }
 
 typedef struct {
     Ints gain, feedback, damping;
@@ -42,57 +35,47 @@ typedef struct {
     Ints since_crossing, since_edge, periods, total;
 } Timer;
 
-/* Takes x[n] - x[n - 2], and returns the magnitude of the output. */
+/* Takes x[n] - x[n - 2], and returns the output. */
 VECTOR Ints resonate(Resonator *r, Ints difference) {
     Ints known = r->gain * difference - r->damping * r->older;
-    __asm__("" : "+x"(known)); /* keeps this sum out of the chain from one output to the next */
-    __m256i total = (__m256i)(r->feedback * r->newer + known);
-    Ints magnitude = (Ints)_mm256_abs_epi32(total) >> UNITY_BITS;
+    __asm__("" : "+v"(known)); /* keeps this sum out of the chain from one output to the next */
     r->older = r->newer;
-    r->newer = (Ints)_mm256_sign_epi32((__m256i)magnitude, total);
-    return magnitude;
+    r->newer = towards_zero(r->feedback * r->newer + known, UNITY_BITS);
+    return r->newer;
 }
 
 VECTOR void filter(Filter *f, Ints difference) {
     Ints before = f->first.older;
-    resonate(&f->first, difference);
-    f->magnitudes += resonate(&f->second, f->first.newer - before) >> MAGNITUDE_SHIFT;
-}
-
-/* `votes_of` for each lane. */
-VECTOR Ints votes(Ints scaled) {
-    /* A byte for each scaled sample from 0 to 31, the first lowest: its place in `by_rank`. */
-    const Ints ranks = {0, 0, 0x01010000, 0x02020101, 0x03020202, 0x04040404, 0x05050404, 0x06050505};
-    const Ints by_rank = {0, VOTES_FROM_10, VOTES_FROM_14, VOTES_FROM_19,
-                          VOTES_FROM_20, VOTES_FROM_26, VOTES_FROM_31, 0};
-    Ints heard = least(most(scaled, all(0)), all(31));
-    return look_up(by_rank, look_up(ranks, heard >> 2) >> ((heard & 3) << 3));
+    Ints wave = resonate(&f->second, resonate(&f->first, difference) - before);
+    f->magnitudes += magnitude(wave) >> MAGNITUDE_SHIFT;
 }
 
 VECTOR void time_edges(Timer *t, Ints wave) {
     Ints now = least(most(wave >> t->shift, all(-LARGEST_SCALED)), all(LARGEST_SCALED));
+    Ints positive = most(now, all(0));
     /* The quotient is at least 2^-12 under the next whole number, so a float's is rounded alike. */
     Floats quotient = __builtin_convertvector(FINE * now, Floats) /
                       __builtin_convertvector(now - t->scaled, Floats);
-    Ints fraction = (Ints)_mm256_cvttps_epi32((__m256)quotient);
-    t->since_crossing = choose((now > 0) & ~(t->scaled > 0), fraction, t->since_crossing + FINE);
+    Mask crosses = and_over(over(now, all(0)), all(1), t->scaled);
+    t->since_crossing = choose(crosses, whole_part(quotient), t->since_crossing + FINE);
     t->since_edge += FINE;
     t->scaled = now;
 
-    Ints is_edge = (t->middle > most(t->older, all(THRESHOLD - 1))) & ~(t->newer > t->middle);
+    /* An edge reaches the threshold, is over the column before it, and not under the one after. */
+    Mask is_edge = over(t->middle, most(most(t->older, all(THRESHOLD - 1)), t->newer - 1));
     Ints period = t->since_edge - t->since_crossing;
-    Ints counts = is_edge & (period > 0) & (t->since_edge < LONGEST_TIME);
-    t->periods -= counts; /* a true comparison is -1 */
-    t->total += period & counts;
+    Mask counts = and_over(and_over(is_edge, period, all(0)), all(LONGEST_TIME), t->since_edge);
+    t->periods = add_where(counts, t->periods, all(1));
+    t->total = add_where(counts, t->total, period);
     t->since_edge = choose(is_edge, t->since_crossing, t->since_edge);
 
-    t->counters = (Ints)((Bits)t->counters << 8) + votes(now);
+    t->counters = (Ints)((Bits)t->counters << 8) + votes(least(positive, all(MOST_HEARD)));
     t->older = t->middle;
     t->middle = t->newer;
     t->newer = most(t->counters >> 28, t->counters >> 24 & 15);
 }
 
-/* The coefficients and the state of eight bands. */
+/* The coefficients and the state of a vector of bands. */
 typedef union {
     struct {
         Filter filter;
@@ -101,9 +84,9 @@ typedef union {
     Ints fields[(sizeof(Filter) + sizeof(Timer)) / sizeof(Ints)];
 } Lanes;
 
-/* Where each band is. `lower[octave]` holds that octave in its lower half, and lower[0] no band. */
+/* Where each band is. `lower[octave]` holds that octave in its first lanes, and lower[0] no band. */
 typedef struct {
-    Lanes first, second, lower[HC_OCTAVES];
+    Lanes running[VECTORS], lower[HC_OCTAVES];
     Lanes *lanes_of[HC_MAX_BANDS];
     int lane_of[HC_MAX_BANDS];
 } Bands;
@@ -132,13 +115,12 @@ static void load_coefficients(Resonator *lanes, int lane, hc_resonator resonator
 }
 
 static void load(Bands *bands, const hc_meter *meter) {
-    int placed[HC_OCTAVES] = {HALF};
+    int placed[HC_OCTAVES] = {LOWER_LANES};
     memset(bands, 0, sizeof *bands);
     for (int b = 0; b < meter->front_end->band_count; b++) {
         const hc_band *band = &meter->front_end->bands[b];
         const int place = placed[band->octave]++, lane = place % LANES;
-        Lanes *lanes = place < LANES ? &bands->first : &bands->second;
-        if (band->octave) lanes = &bands->lower[band->octave];
+        Lanes *lanes = band->octave ? &bands->lower[band->octave] : &bands->running[place / LANES];
         bands->lanes_of[b] = lanes;
         bands->lane_of[b] = lane;
         load_coefficients(&lanes->filter.first, lane, band->resonators[0]);
@@ -156,44 +138,47 @@ static void store(const Bands *bands, hc_meter *meter) {
 /* Writes x[n] - x[n - 2] of a frame: at the full rate, and of the lower octaves in a row. */
 VECTOR void take_differences(hc_meter *meter, const int16_t *samples, int32_t *restrict full,
                              int32_t *restrict lower) {
-    int32_t known[HC_PAST + HC_FRAME], next[HC_FRAME / 2], *x = known + HC_PAST;
-    for (int n = 0; n < HC_FRAME; n++) x[n] = samples[n] * (1 << FRACTION_BITS);
+    int32_t octaves[HC_OCTAVES][HC_PAST + HC_FRAME];
+    for (int octave = 0; octave < HC_OCTAVES; octave++)
+        memcpy(octaves[octave], meter->past[octave], sizeof meter->past[octave]);
+    for (int n = 0; n < HC_FRAME; n++) octaves[0][HC_PAST + n] = samples[n] * (1 << FRACTION_BITS);
+#pragma GCC unroll 5
+    for (int octave = 1; octave < HC_OCTAVES; octave++)
+        for (int n = 0; n < HC_FRAME >> octave; n++)
+            octaves[octave][HC_PAST + n] = halved(octaves[octave - 1] + 2 * n + 1);
 #pragma GCC unroll 6
     for (int octave = 0; octave < HC_OCTAVES; octave++) {
         const int count = HC_FRAME >> octave;
+        const int32_t *x = octaves[octave] + HC_PAST;
         int32_t *differences = octave ? lower + HC_FRAME - 2 * count : full;
-        memcpy(known, meter->past[octave], sizeof meter->past[octave]);
-        memcpy(meter->past[octave], known + count, sizeof meter->past[octave]);
         for (int n = 0; n < count; n++) differences[n] = x[n] - x[n - 2];
-        for (int n = 0; n < count / 2; n++) next[n] = halved(known + 2 * n + 1);
-        memcpy(x, next, count / 2 * sizeof *x);
+        memcpy(meter->past[octave], x + count - HC_PAST, sizeof meter->past[octave]);
     }
 }
 
-VECTOR Ints halves(Ints lower, Ints upper) {
-    return (Ints)_mm256_blend_epi32((__m256i)lower, (__m256i)upper, 0xF0);
-}
-
-/* Runs so many ticks, with the bands of `lower` in the lower half of the first vector. */
+/* Runs so many ticks, with the bands of `lower` in the first lanes. */
 VECTOR void run(Bands *bands, Lanes *lower, const int32_t *full_differences,
                 const int32_t *lower_differences, int ticks) {
-    enum { FIELDS = sizeof(Lanes) / sizeof(Ints) };
-    for (int n = 0; n < FIELDS; n++)
-        bands->first.fields[n] = halves(lower->fields[n], bands->first.fields[n]);
-    Filter first = bands->first.filter, second = bands->second.filter;
-    Timer timer = bands->first.timer;
+    Lanes *first = bands->running;
+    for (size_t n = 0; n < sizeof(Lanes) / sizeof(Ints); n++)
+        first->fields[n] = four_then(lower->fields[n], first->fields[n]);
+    Filter filters[VECTORS];
+    for (int v = 0; v < VECTORS; v++) filters[v] = bands->running[v].filter;
+    Timer timer = first->timer;
+    Ints waves[HC_FRAME / 2];
     for (int n = 0; n < ticks; n++) {
         Ints full = all(full_differences[n]);
-        filter(&first, halves(all(lower_differences[n]), full));
-        filter(&second, full);
-        time_edges(&timer, first.second.newer);
+        filter(filters, four_then(all(lower_differences[n]), full));
+        for (int v = 1; v < VECTORS; v++) filter(filters + v, full);
+        waves[n] = filters[0].second.newer;
+        if (n >= LAG) time_edges(&timer, waves[n - LAG]);
     }
+    for (int n = ticks - LAG; n < ticks; n++) time_edges(&timer, waves[n]);
     timer.since_crossing = least(timer.since_crossing, all(LONGEST_TIME));
     timer.since_edge = least(timer.since_edge, all(LONGEST_TIME));
-    bands->first.filter = first;
-    bands->first.timer = timer;
-    bands->second.filter = second;
-    *lower = bands->first;
+    for (int v = 0; v < VECTORS; v++) bands->running[v].filter = filters[v];
+    first->timer = timer;
+    *lower = *first;
 }
 
 VECTOR void end_frames(Bands *bands, hc_meter *meter, hc_measure *measures) {
@@ -229,13 +214,3 @@ VECTOR int measure(hc_meter *meter, const int16_t *samples, int frames, hc_measu
     store(&bands, meter);
     return 0;
 }
-
-#define ENTRY_POINT(variant)                                                                    \
-    TARGET_##variant int measure_##variant(hc_meter *meter, const int16_t *samples, int frames, \
-                                           hc_measure *measures) {                              \
-        return measure(meter, samples, frames, measures);                                       \
-    }
-ENTRY_POINT(avx2)
-ENTRY_POINT(avx512)
-
-#endif
