@@ -26,6 +26,8 @@ MEASURES = "level", "period"
 BAND_FEATURES = "shape", "height", "change", "period"
 FRAME_FEATURES = "fall", "rise"
 
+MAX_PERIOD = 1023
+MAX_LEVEL = 511
 # The fast engine has room for so many bands. In each octave, the first four may have edges.
 MAX_BANDS = 22
 MAX_FULL_RATE_BANDS = 12
@@ -38,6 +40,22 @@ class Resonator(NamedTuple):
     gain: int
     feedback: int
     damping: int
+
+
+#: Fourth-order Butterworth band-passes, a third of an octave wide, at the full rate. Each has the
+#: whole coefficients that come nearest to that response. The second resonator's gain is the largest
+#: power of two that no input can make overflow 24 bits.
+THIRD_OCTAVES = (
+    (Resonator(128, 226, 120), Resonator(8, 232, 120)),  # 1 kHz
+    (Resonator(128, 211, 118), Resonator(16, 222, 119)),
+    (Resonator(128, 189, 115), Resonator(16, 206, 117)),
+    (Resonator(128, 157, 111), Resonator(32, 181, 114)),  # 2 kHz
+    (Resonator(128, 112, 108), Resonator(64, 146, 110)),
+    (Resonator(128, 49, 103), Resonator(64, 95, 105)),
+    (Resonator(128, 27, 99), Resonator(128, -32, 99)),  # 4 kHz
+    (Resonator(128, -56, 90), Resonator(128, -125, 95)),
+    (Resonator(128, -136, 73), Resonator(256, -208, 97)),
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +74,15 @@ class Band:
     quiet_level: int
     quiet_height: int
 
+    def __post_init__(self) -> None:
+        if self.resonators not in THIRD_OCTAVES:  # others might overflow, or never come to rest
+            raise InputError("a band's resonators must be those of a third-octave filter")
+        require_range("a band's octave", [self.octave], 0, OCTAVES - 1)
+        require_range("a band's period", [self.period], 1, MAX_PERIOD)
+        require_range("a band's trim", [self.trim], 0, MAX_LEVEL)
+        limits = [self.quiet_level, self.quiet_height]
+        require_range("a band's limit of quiet", limits, -1, MAX_LEVEL)
+
 
 @dataclass(frozen=True)
 class FrontEnd:
@@ -71,7 +98,6 @@ class FrontEnd:
     def __post_init__(self) -> None:
         octaves = [band.octave for band in self.bands]
         require_range("a front end's number of bands", [len(octaves)], 1, MAX_BANDS)
-        require_range("a band's octave", octaves, 0, OCTAVES - 1)
         if octaves != sorted(octaves, reverse=True):
             raise InputError("a front end's bands must start with those of the lowest rate")
         at_full_rate, *lower = (octaves.count(octave) for octave in range(OCTAVES))
@@ -117,20 +143,6 @@ class FrontEnd:
         return f"a recogniser's front end of {len(self.bands)} bands ({self.identity[:4].hex()})"
 
 
-#: Fourth-order Butterworth band-passes, a third of an octave wide, at the full rate. Each has the
-#: whole coefficients that come nearest to that response. The second resonator's gain is the largest
-#: power of two that no input can make overflow 24 bits.
-THIRD_OCTAVES = (
-    (Resonator(128, 226, 120), Resonator(8, 232, 120)),  # 1 kHz
-    (Resonator(128, 211, 118), Resonator(16, 222, 119)),
-    (Resonator(128, 189, 115), Resonator(16, 206, 117)),
-    (Resonator(128, 157, 111), Resonator(32, 181, 114)),  # 2 kHz
-    (Resonator(128, 112, 108), Resonator(64, 146, 110)),
-    (Resonator(128, 49, 103), Resonator(64, 95, 105)),
-    (Resonator(128, 27, 99), Resonator(128, -32, 99)),  # 4 kHz
-    (Resonator(128, -56, 90), Resonator(128, -125, 95)),
-    (Resonator(128, -136, 73), Resonator(256, -208, 97)),
-)
 TRIMS = 18, 24, 29, 18, 24, 29, 18, 24, 29, 18, 25, 29, 19, 25, 30, 20, 26, 32, 22, 29, 19, 26
 HIGHEST_EDGES_HZ = 1800
 
