@@ -19,9 +19,10 @@ from houghchip.model.errors import InputError
 
 
 def require_applicable(models: Sequence[Model], backend: Backend) -> None:
-    """Refuse a back end that none of the models would use."""
+    """Refuse a back end that none of the models would use, or that cannot run one of them."""
     refusals = []
     for model in models:
+        model.require_supported(backend)
         try:
             model.require_applicable(backend)
         except InputError as refusal:
@@ -79,7 +80,7 @@ def _start_each(
     recognisers_by_rate: dict[int, dict[str, ChipModel]] = defaultdict(dict)
     others: dict[str, Model] = {}
     for name, model in models.items():
-        if isinstance(model, ChipModel):
+        if isinstance(model, ChipModel) and model.is_for_chip:
             recognisers_by_rate[model.recogniser.sample_rate][name] = model
         else:
             others[name] = model

@@ -96,7 +96,9 @@ class Backend(ABC):
         Yields
         ------
         np.ndarray [shape=(frames, bands, 2), dtype=int16]
-            The level and the period of each band, from the lowest, in the next frames.
+            The level and the period of each band, from the lowest, in the next frames. The level
+            is in steps of 0.38 dB. The period is the mean time between the band's edges less
+            `Band.period`, or 0 if it had none.
 
         Raises
         ------

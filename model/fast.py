@@ -7,9 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
-from houghchip.model.bank.fast import hear, rises
-from houghchip.model.bank.windows import windows
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Samples, as_samples, stream_in_blocks
 from houghchip.model.engine import best, call
@@ -55,11 +52,6 @@ class FastBackend(Backend):
         if len(samples) <= BLOCK:  # a note costs less to search than to cut up and join
             return find_edges(config, samples)
         return super().edges(config, samples)
-
-    def notes(
-        self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
-    ) -> Iterator[Note]:
-        return (hear(bank, *window, edges) for window in windows(bank, chunks, rises))
 
     def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
         return frames(front_end, chunks, FAST)

@@ -1,11 +1,8 @@
-"""The golden back end, which runs the golden models of the array, the bank and the recogniser."""
+"""The golden back end, which runs the golden models of the array and the recogniser."""
 
 from collections.abc import Iterable, Iterator
 
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
-from houghchip.model.bank.golden import hear, rises
-from houghchip.model.bank.windows import windows
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges, Samples, stream_in_blocks
 from houghchip.model.golden import BLOCK, find_edges
@@ -20,11 +17,6 @@ class GoldenBackend(Backend):
 
     def stream(self, config: ChipConfig, chunks: Iterable[Samples]) -> Iterator[Edges]:
         return stream_in_blocks(find_edges, config.bare, levelled(amplify, config, chunks), BLOCK)
-
-    def notes(
-        self, bank: BankConfig, chunks: Iterable[Samples], *, edges: bool = False
-    ) -> Iterator[Note]:
-        return (hear(bank, *window, edges) for window in windows(bank, chunks, rises))
 
     def frames(self, front_end: FrontEnd, chunks: Iterable[Samples]) -> Iterator[Measures]:
         return frames(front_end, chunks, GOLDEN)

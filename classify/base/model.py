@@ -44,7 +44,8 @@ class Model(ABC):
     labels : tuple of str
         The names of the classes, in the order of the scores.
     is_for_chip : bool
-        Whether it is an always-on recogniser, which runs wholly on a board, and can listen live.
+        Whether it is an always-on recogniser, which runs wholly on a board. One that release 0.3.0
+        or an earlier one trained is not, though it still listens live on the host.
     temperature : float
         The divisor of the scores that makes confidence match how often held-out clips were right.
     thresholds : Thresholds
@@ -187,8 +188,12 @@ class Model(ABC):
             )
         return self._with_threshold(threshold)
 
+    def require_supported(self, backend: Backend) -> None:  # noqa: B027
+        """Refuse a back end that cannot run the model's part on the chip."""
+
     def require_applicable(self, backend: Backend, pitch_hz: float | None = None) -> None:
-        """Refuse a back end or a pitch that would have no effect."""
+        """Refuse that, and a back end or a pitch that would have no effect."""
+        self.require_supported(backend)
         require_pitch(pitch_hz)
         if pitch_hz:
             raise InputError(

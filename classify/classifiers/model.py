@@ -65,6 +65,7 @@ class FeatureModel(Model):
         return replace(self, thresholds=replace(self.thresholds, least_confidence=threshold))
 
     def require_applicable(self, backend: Backend, pitch_hz: float | None = None) -> None:
+        self.require_supported(backend)
         self.recipe.require_hardware(backend)
         if self.recipe.reads("pitch"):
             require_pitch(pitch_hz)
@@ -106,7 +107,7 @@ class FeatureModel(Model):
         log.info(
             "A model of features reports when the stream ends. To report live, train --for-chip."
         )
-        rate = max(self.recipe.config.sample_rate, self.recipe.bank.sample_rate)
+        rate = self.recipe.working_rate
         with tempfile.TemporaryDirectory() as folder, DeferredError() as deferred:
             path = f"{folder}/stream.rf64"
             chunks = live_chunks(watch_band(stream, self.recipe.highest_hz), rate)
@@ -146,15 +147,20 @@ class FeatureModel(Model):
         pipeline = Pipeline(
             stored.labels, stored.scaling, stored.classifier, predictor, stored.settings
         )
-        model = cls(
-            **stored.common_fields(),
-            **cls._own_fields(stored, reader),
-            recipe=stored.recipe.to_recipe(),
-            pipeline=pipeline,
-        )
+        own_fields = cls._own_fields(stored, reader)
+        if (stored.board or stored.smaller) and "board" not in own_fields:
+            raise ValueError("it names a board, but holds no recogniser")
+        if stored.frame_rule is not None and "rule" not in own_fields:
+            raise ValueError("it has a rule for frames, but no features of frames")
+        recipe = cls._recipe_of(stored.recipe, reader)
+        model = cls(**stored.common_fields(), **own_fields, recipe=recipe, pipeline=pipeline)
         if not model._fits_together():
             raise ValueError("its parts do not fit together")
         return model
+
+    @classmethod
+    def _recipe_of(cls, stored: StoredRecipe, reader: Reader) -> Recipe:
+        return stored.to_recipe()
 
     @staticmethod
     def _predictor_type(name: str) -> type[Predictor]:

@@ -1,7 +1,7 @@
 """A model of features as a model file holds it. The classes here are that part of its schema."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from msgspec import Meta
 
@@ -10,8 +10,8 @@ from houghchip.classify.classifiers.pipeline import Scaling
 from houghchip.classify.data.clips import Unit
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.modelfile.format2 import Stored
-from houghchip.model.bank import BANK, BankConfig
 from houghchip.model.config import ChipConfig
+from houghchip.model.recogniser import FrontEnd
 
 
 @dataclass
@@ -24,7 +24,10 @@ class StoredRecipe:
     given_pitch: bool
     denoise: bool
     trim: bool
-    bank: BankConfig | None
+    #: The FIR bank of a retired model, and otherwise None.
+    bank: Any
+    #: That of the `bank` features, if the recipe has them.
+    front_end: FrontEnd | None = None
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -37,23 +40,30 @@ class StoredRecipe:
             given_pitch=recipe.given_pitch,
             denoise=recipe.denoise,
             trim=recipe.trim,
-            bank=recipe.bank if recipe.reads("bank") else None,
+            bank=None,
+            front_end=recipe.front_end if recipe.reads("bank") else None,
         )
 
+    def arguments(self) -> dict[str, Any]:
+        """Those of `Recipe`, but for the front end."""
+        return {
+            "features": tuple(self.features),
+            "config": self.array,
+            "unit": self.unit,
+            "note_seconds": self.note_seconds,
+            "given_pitch": self.given_pitch,
+            "denoise": self.denoise,
+            "trim": self.trim,
+            "versions": self.features,
+        }
+
     def to_recipe(self) -> Recipe:
-        if "bank" in self.features and not self.bank:
-            raise ValueError("its features need a bank")
-        return Recipe(
-            features=tuple(self.features),
-            config=self.array,
-            unit=self.unit,
-            note_seconds=self.note_seconds,
-            given_pitch=self.given_pitch,
-            denoise=self.denoise,
-            trim=self.trim,
-            bank=self.bank or BANK,
-            versions=self.features,
-        )
+        if self.front_end:
+            return Recipe(**self.arguments(), front_end=self.front_end)
+        recipe = Recipe(**self.arguments())
+        if recipe.reads("bank"):
+            raise ValueError("its features need a front end")
+        return recipe
 
 
 @dataclass
@@ -66,6 +76,6 @@ class StoredFeatureModel(StoredModel):
     parameters: Stored
     #: The fields of a segmenter's `FrameRule`.
     frame_rule: Stored | None
-    #: Only a `TriggeredModel` has a board, and models for smaller ones.
+    #: Only a triggered recogniser of format 1 has a board, and models for smaller ones.
     board: str
     smaller: Annotated[list[Stored], Meta(max_length=15)]

@@ -5,7 +5,6 @@ sounds of a recording, use `events`.
 """
 
 import statistics
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,15 +14,12 @@ from houghchip.classify.cutting.stretches import (
     LEVELS_A_SECOND,
     SHORTEST_SECONDS,
     SILENCE,
-    bank_samples,
     levels,
     neighbours,
     require_length,
     sounding,
     without_clicks,
 )
-from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig, Note
 
 NOTE_SECONDS = 34000 / 44100  # Röver's window
 ATTACK_FRAMES = 70  # a note's level is its loudest frame within this many of its start
@@ -182,44 +178,3 @@ def without_hum(signal: Signal, background: Signal, rate: int) -> Signal:
         found = np.vdot(wave, weighted)
         signal = signal - 2 * (wave * found * most / max(abs(found), most, SILENCE)).real
     return signal
-
-
-# The window of the bank's trigger that holds the note.
-
-FIRST_NOTES = 8  # among which a recording's note is sought
-# In gain steps of 0.38 dB:
-FAINT_STEPS = 96  # this far under a later sound, any sound is background
-FAINT_HISS_STEPS = 16  # and hiss is background from this far
-STRONG_STEPS = 48  # a strong band is within this of the strongest
-STEADY_STEPS = 12  # and hiss holds its level within this
-
-
-def first_window(recording: Recording, bank: BankConfig, backend: Backend) -> Note:
-    """The first window that is more than the room's noise, even if a louder sound follows."""
-    require_length(recording.seconds)
-    samples = bank_samples(recording, bank.sample_rate)
-    notes = list(islice(backend.notes(bank, samples), FIRST_NOTES))
-    if not notes:
-        raise NothingToHear("it is silent, or only clicks")
-    if len(notes) == 1:
-        return notes[0]
-    loudest = max(note.gains.max() for note in notes)
-
-    def is_background(note: Note) -> bool:
-        under = loudest - note.gains.max()
-        if FAINT_HISS_STEPS <= under < FAINT_STEPS:
-            return _is_hiss(recording, bank, note)
-        return bool(under >= FAINT_STEPS)
-
-    return next(note for note in notes if not is_background(note))
-
-
-def _is_hiss(recording: Recording, bank: BankConfig, note: Note) -> bool:
-    """Its strong bands hold their level, and it has no pitch."""
-    bands = note.gains.mean(axis=1)
-    strong = note.gains[bands > bands.max() - STRONG_STEPS].mean(axis=0)
-    parts = [part.mean() for part in np.array_split(strong, min(8, bank.frames))]
-    if max(parts) - min(parts[1:]) >= STEADY_STEPS:  # the first is lower, as the filters fill
-        return False
-    signal = recording.signal(bank.sample_rate, max(note.start, 0), note.start + bank.window)
-    return estimate_pitch(signal - signal.mean(), bank.sample_rate)[1] < LEAST_CLARITY

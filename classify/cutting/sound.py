@@ -12,10 +12,10 @@ from houghchip.classify.cutting.stretches import SILENCE, Stretch, require_lengt
 from houghchip.classify.data.clips import Unit
 from houghchip.classify.data.manifest import HIGHEST_PITCH_HZ, LOWEST_PITCH_HZ
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BankConfig
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Edges
 from houghchip.model.errors import InputError, ToolError
+from houghchip.model.recogniser import FrontEnd
 
 LONGEST_CLIP_SECONDS = 600
 
@@ -26,7 +26,7 @@ class SoundRecipe(Protocol):
     @property
     def config(self) -> ChipConfig: ...
     @property
-    def bank(self) -> BankConfig: ...
+    def front_end(self) -> FrontEnd: ...
     @property
     def unit(self) -> Unit: ...
     @property

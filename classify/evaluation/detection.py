@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from houghchip.audio import AudioError, NothingToHear, Recording
 from houghchip.classify.base.model import Model
-from houghchip.classify.base.spans import Detected, wanted_spans
+from houghchip.classify.base.spans import Detected, stream_blocks, wanted_spans
 from houghchip.classify.base.trainer import AlarmRate, Trainer
 from houghchip.classify.data.clips import UNSURE, Clip
 from houghchip.classify.data.corpus import workers_for
@@ -162,7 +162,7 @@ def score_detection(
     scape = Soundscape(clips, surroundings, snr, hours, seed)
     spans = _spans_by_threshold(model, scape.chunks(), backend or FastBackend())
     result = replace(_result(model, scape.seconds, scape.laid, spans), pieces=scape.pieces)
-    if isinstance(model, ChipModel) and model.recogniser.front_end == FRONT_END:
+    if isinstance(model, ChipModel) and model.integers.front_end == FRONT_END:
         result = replace(result, other_backgrounds=unheard_alarms(model))
     return DetectionScores([result], scape.skipped, snr, len(surroundings.rooms))
 
@@ -265,13 +265,17 @@ def _spans_by_threshold(
         return [[x for x in spans if x.confidence >= p] for p in (model.threshold, *THRESHOLDS)]
 
     # On the chip a threshold also moves and parts spans, so each has a detector of its own.
-    detectors = [Detector(model.with_threshold(p).recogniser.rule) for p in THRESHOLDS]
+    detectors = [Detector(model.with_threshold(p).integers.rule) for p in THRESHOLDS]
     detections: list[list[Detection]] = [[] for _ in detectors]
 
-    stream = WithTail(model.chunks_in(sound, None) if isinstance(sound, Path) else sound)
+    if isinstance(sound, Path):
+        sound = model.chunks_in(sound, None)
+    elif model.integers.sample_rate != RATE:
+        sound = model.chunks_of(stream_blocks((chunk / 32768 for chunk in sound), RATE))
+    stream = WithTail(sound, model.tail)
 
     def pieces() -> Iterator[Recognition]:
-        for piece in backend.recognise(model.recogniser, stream):
+        for piece in model.recognise(stream, backend):
             for detector, found in zip(detectors, detections, strict=True):
                 found += detector.hear(piece.scores)
             yield piece

@@ -45,10 +45,12 @@ class FeatureSet:
     augmented: bool = False
     #: The version before this one, which is kept for the models that were trained on it.
     earlier: "FeatureSet | None" = None
+    #: Its version if it has no `earlier` one. Those before are in `classify/retired`.
+    first_version: int = 1
 
     @property
     def version(self) -> int:
-        return 1 + (self.earlier.version if self.earlier else 0)
+        return self.earlier.version + 1 if self.earlier else self.first_version
 
 
 def feature_set(name: str, version: int | None = None) -> FeatureSet:

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from houghchip.audio import Recording
 from houghchip.classify.augmentation import ECHO_DB, Augmentation, Sometimes, Wave, augmented
 from houghchip.classify.cutting import frames
-from houghchip.classify.cutting.note import locate_note
+from houghchip.classify.cutting.note import NOTE_SECONDS, locate_note
 from houghchip.classify.cutting.sound import whole
 from houghchip.classify.cutting.stretches import require_length
 from houghchip.classify.data.clips import Clip
@@ -81,8 +81,8 @@ def copy_of(recording: Recording, recipe: Recipe, variant: int) -> tuple[Recordi
 def _copy_of_note(
     recording: Recording, recipe: Recipe, random: Generator
 ) -> tuple[Recording, float]:
-    rate = max(recipe.config.sample_rate, recipe.bank.sample_rate)
-    window_seconds = max(recipe.note_seconds, recipe.bank.window / recipe.bank.sample_rate)
+    rate = recipe.working_rate
+    window_seconds = max(recipe.note_seconds, NOTE_SECONDS)
     settings = replace(FOR_NOTES, longest_seconds=window_seconds + LATE_ONSET_SECONDS)
     fastest = 2 ** (max(settings.semitones) / 12)
     note = _note_of(recording, rate, settings.longest_seconds * fastest)

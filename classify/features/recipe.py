@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -14,15 +14,18 @@ from houghchip.classify.cutting.sound import ClipSound, NoteSound, Sound
 from houghchip.classify.data.clips import Unit
 from houghchip.classify.features import FeatureSet, feature_set
 from houghchip.model.backend import Backend
-from houghchip.model.bank import BANK, BankConfig, Trigger
 from houghchip.model.config import ChipConfig
+from houghchip.model.design import Design
 from houghchip.model.edges import Floats
 from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
+from houghchip.model.recogniser import FRONT_END, FrontEnd
 
 #: The limits of `note_seconds`.
 SHORTEST_WINDOW = 0.05
 LONGEST_WINDOW = 30.0
+#: Sound is kept at this rate at least until its features are taken, so that it loses no treble.
+LEAST_WORKING_RATE = 44100
 
 #: How a recording becomes rows: one for its first note, one for all of it, or one for each frame.
 Cut = Literal["note", "clip", "frames"]
@@ -47,7 +50,7 @@ class Recipe:
         Whether a pitch that the data set gives is used in place of the estimate.
     denoise, trim : bool
         Whether steady noise is reduced first, and silence cut from both ends.
-    bank : BankConfig
+    front_end : FrontEnd
         The front end of the `bank` features.
     versions : mapping
         The version of a feature set by its name. A set that is not named has its latest.
@@ -65,7 +68,7 @@ class Recipe:
     given_pitch: bool = True
     denoise: bool = False
     trim: bool = False
-    bank: BankConfig = BANK
+    front_end: FrontEnd = FRONT_END
     versions: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     def __post_init__(self) -> None:
@@ -81,11 +84,6 @@ class Recipe:
                     "--denoise and --trim look ahead, so features of frames cannot use them"
                 )
             object.__setattr__(self, "unit", "clip")
-        # The bank's trigger finds the start of a note. A clip is heard whole, and needs none.
-        if self.unit == "clip" and self.bank.trigger is not None:
-            object.__setattr__(self, "bank", replace(self.bank, trigger=None))
-        elif self.unit == "note" and self.bank.trigger is None:
-            object.__setattr__(self, "bank", replace(self.bank, trigger=Trigger()))
         if not SHORTEST_WINDOW <= self.note_seconds <= LONGEST_WINDOW:
             raise InputError(
                 f"a note's window is {SHORTEST_WINDOW} to {LONGEST_WINDOW:g} s, "
@@ -98,7 +96,10 @@ class Recipe:
 
     @property
     def sets(self) -> list[FeatureSet]:
-        return [feature_set(name, self.versions.get(name)) for name in self.features]
+        return list(map(self._set_of, self.features))
+
+    def _set_of(self, name: str) -> FeatureSet:
+        return feature_set(name, self.versions.get(name))
 
     @property
     def widest_set(self) -> FeatureSet:
@@ -123,18 +124,18 @@ class Recipe:
         return any(name in part.reads for part in self.sets for name in what)
 
     @property
-    def designs(self) -> dict[str, BankConfig | ChipConfig]:
+    def designs(self) -> dict[str, Design]:
         """By name, the hardware that the features need."""
-        designs: dict[str, BankConfig | ChipConfig] = {}
+        designs: dict[str, Design] = {}
         if self.reads("bank"):
-            designs["bank"] = self.bank
+            designs["bank"] = self.front_end
         if self.reads("edges"):
             designs["array"] = self.config
         return designs
 
     @property
     def has_one_unit(self) -> bool:
-        """Whether all features count in steps of gain, as the bank's do for a note.
+        """Whether all features count in steps of level, as the bank's do for a note.
 
         Scaling each of those by itself would blow up the faint ones, which tell more of the studio
         than of the instrument.
@@ -146,6 +147,11 @@ class Recipe:
         """The top of the band that every feature set hears."""
         nyquist = self.config.sample_rate / 2 if self.reads("signal") else math.inf
         return min(nyquist, *(part.highest_hz for part in self.sets))
+
+    @property
+    def working_rate(self) -> int:
+        """The sample rate of an augmented copy, and of a stream that is kept for later."""
+        return max(self.config.sample_rate, LEAST_WORKING_RATE)
 
     def require_hardware(self, backend: Backend) -> None:
         """Refuses a back end that was asked for and would never run."""

@@ -12,10 +12,12 @@ from msgspec import ValidationError
 from houghchip.classify.modelfile import format1
 from houghchip.classify.modelfile.archive import Reader, Writer
 from houghchip.classify.modelfile.format2 import Stored, without_optional
+from houghchip.classify.modelfile.format3 import needs_format_3
 from houghchip.model.errors import InputError
 
 FORMAT = "houghchip model"
-VERSION = 2
+#: The newest format.
+VERSION = 3
 SHIPPED = Path(__file__).parents[1] / "shipped"
 SUFFIX = ".hcm"
 #: What a broken zip, or a value of the wrong type or shape, may raise while a model is built.
@@ -40,7 +42,8 @@ def write_model(stored: Stored, path: str | os.PathLike[str]) -> None:
     """Write a model's object to `path`, whole or not at all. Equal models give equal bytes."""
     writer = Writer()
     model = without_optional(writer.put(stored))
-    writer.save({"format": FORMAT, "version": VERSION, "model": model}, path)
+    version = 3 if needs_format_3(model) else 2
+    writer.save({"format": FORMAT, "version": version, "model": model}, path)
 
 
 def read_model(name: str | os.PathLike[str], build: Callable[[Stored, Reader], T]) -> T:
@@ -72,7 +75,7 @@ def _find(name: str | os.PathLike[str]) -> Path:
 def _in_newest_format(index: Stored) -> Stored:
     if index["format"] != FORMAT:
         raise ValueError("another format")
-    if index["version"] not in (1, VERSION):
+    if index["version"] not in range(1, VERSION + 1):
         raise InputError(
             f"it has format version {index['version']}, and this houghchip reads up to {VERSION}: "
             "upgrade houghchip"

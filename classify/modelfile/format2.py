@@ -23,6 +23,7 @@ OPTIONAL = {
     "calibration": None,
     "first_key": 0,
     "snap_to_onsets": None,
+    "front_end": None,  # of a recipe
 }
 
 

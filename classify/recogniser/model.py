@@ -19,9 +19,10 @@ from houghchip.classify.cutting.events import find_onsets
 from houghchip.classify.modelfile.archive import Reader
 from houghchip.classify.modelfile.files import read_model
 from houghchip.classify.modelfile.format2 import Stored, holds_recogniser
+from houghchip.classify.modelfile.format3 import holds_fir_filters
 from houghchip.classify.recogniser.confidence import Calibration, leads_of
 from houghchip.classify.recogniser.pooling import TINY, Pool
-from houghchip.classify.recogniser.samples import WithTail, as_recorded, whole_sound
+from houghchip.classify.recogniser.samples import TAIL, WithTail, as_recorded, whole_sound
 from houghchip.classify.recogniser.spans import SpanReader, Timing, snapped
 from houghchip.classify.recogniser.stored import StoredChipModel, snaps_by_default
 from houghchip.model.backend import Backend
@@ -39,6 +40,8 @@ class ChipModel(Model):
     """Its scores are the chip's, whichever back end runs it."""
 
     is_for_chip: ClassVar[bool] = True
+    #: The samples of silence that follow a recording.
+    tail: ClassVar[int] = TAIL
 
     #: What goes on the chip. It has a class for each label, and a last one for no sound.
     integers: Recogniser
@@ -71,7 +74,10 @@ class ChipModel(Model):
 
     @property
     def designs(self) -> list[Design]:
-        return [self.integers]
+        return [self.recogniser]
+
+    def recognise(self, chunks: Iterable[Samples], backend: Backend) -> Iterator[Recognition]:
+        return backend.recognise(self.integers, chunks)
 
     # Confidence
 
@@ -113,8 +119,8 @@ class ChipModel(Model):
 
     def pool(self, recording: Recording, backend: Backend) -> Pool:
         pool = Pool(self.onset_weight, background_bias=self._calibration.caution)
-        chunks = whole_sound(recording, self.integers.sample_rate)
-        for piece in backend.recognise(self.integers, chunks):
+        chunks = whole_sound(recording, self.integers.sample_rate, self.tail)
+        for piece in self.recognise(chunks, backend):
             pool.add(piece.scores, piece.detections)
         return pool
 
@@ -138,8 +144,8 @@ class ChipModel(Model):
     ) -> Iterator[Report]:
         """If the sound breaks off, the span that is open then is reported before the error."""
         with DeferredError() as deferred:
-            stream = WithTail(deferred.until_error(chunks))
-            pieces = backend.recognise(self.integers, stream)
+            stream = WithTail(deferred.until_error(chunks), self.tail)
+            pieces = self.recognise(stream, backend)
             if watch:
                 pieces = self._watched(pieces, watch)
             yield from self.reports_of(pieces, stream)
@@ -208,8 +214,7 @@ class ChipModel(Model):
     def from_stored(cls, stored: Stored, reader: Reader) -> Self:
         if not holds_recogniser(stored):
             raise InputError(NOT_FOR_CHIP)
-        parts = reader.get(stored, StoredChipModel)
-        recogniser = Recogniser(parts.front_end, parts.layers, parts.rule, parts.first_key)
+        parts, recogniser = cls._read(stored, reader)
         if recogniser.classes != len(parts.labels) + 1:
             raise ValueError("its recogniser does not have a class for each label")
         snap_to_onsets = parts.snap_to_onsets
@@ -225,10 +230,18 @@ class ChipModel(Model):
             calibration=parts.calibration,
         )
 
+    @classmethod
+    def _read(cls, stored: Stored, reader: Reader) -> tuple[StoredChipModel, Recogniser]:
+        if holds_fir_filters(stored):
+            raise InputError("it is of an earlier front end, and must be trained again")
+        parts = reader.get(stored, StoredChipModel)
+        return parts, Recogniser(parts.front_end, parts.layers, parts.rule, parts.first_key)
+
 
 def for_chip(model: Model) -> ChipModel:
-    """The same model. Raises InputError, which says how to get one, if it is not for the chip."""
-    _ = model.recogniser  # every other kind of model refuses this with its own advice
+    """The same model. Raises InputError, which says how to get one, if it is no recogniser."""
+    if not isinstance(model, ChipModel):
+        _ = model.recogniser  # every other kind of model refuses this with its own advice
     return cast(ChipModel, model)
 
 

@@ -21,13 +21,13 @@ TAIL = 8 * STEP
 BLOCKS_A_CHUNK = 8
 
 
-def whole_sound(recording: Recording, rate: int) -> Iterator[Samples]:
+def whole_sound(recording: Recording, rate: int, tail: int = TAIL) -> Iterator[Samples]:
     """What `classify` gives the chip: the sound at full scale, without the zeros before it."""
     require_length(recording.seconds, "clip")
     require_below(recording, rate / 2)
     chunks = dropwhile(lambda chunk: not chunk.any(), bank_samples(recording, rate))
     first = np.trim_zeros(next(chunks), "f")
-    return chain([first], chunks, [np.zeros(TAIL, np.int16)])
+    return chain([first], chunks, [np.zeros(tail, np.int16)])
 
 
 def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[Samples]:
@@ -48,14 +48,15 @@ def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[S
 
 
 class WithTail:
-    """The chunks of a stream and then the TAIL. It counts the samples that came before the TAIL."""
+    """The chunks of a stream and then a tail of silence. It counts the samples before the tail."""
 
-    def __init__(self, chunks: Iterable[Samples]) -> None:
+    def __init__(self, chunks: Iterable[Samples], tail: int = TAIL) -> None:
         self._chunks = chunks
+        self._tail = tail
         self.samples = 0
 
     def __iter__(self) -> Iterator[Samples]:
         for chunk in self._chunks:
             self.samples += len(chunk)
             yield chunk
-        yield np.zeros(TAIL, np.int16)
+        yield np.zeros(self._tail, np.int16)

@@ -12,9 +12,10 @@ import soundfile
 from write_fixtures import uncovered
 
 import houghchip as hc
-from houghchip.classify.classifiers.triggered import TriggeredModel
 from houghchip.classify.features import spectral
 from houghchip.classify.modelfile.files import VERSION
+from houghchip.classify.recogniser.model import ChipModel
+from houghchip.classify.retired.bank_models import TriggeredModel
 
 HERE = Path(__file__).parent
 EXPECTED = [
@@ -121,7 +122,7 @@ def test_the_fixtures_hold_each_kind_of_recogniser():
     assert (len(word["labels"]), word["onset_weight"]) == (1, 0)
     assert "calibration" not in stored_object("recogniser.hcm")
 
-    pitch = hc.load_model(HERE / "version-2" / "pitch.hcm").recogniser
+    pitch = hc.load_model(HERE / "version-2" / "pitch.hcm").integers
     assert (pitch.first_key, pitch.step) == (21, 1024)  # a step of one frame
 
 
@@ -132,8 +133,8 @@ def test_a_stored_model_is_whole_when_saved_again(path, tmp_path, demo_notes):
     again = hc.load_model(tmp_path / "again.hcm")
     assert again.classify(demo_notes[0]) == model.classify(demo_notes[0])
     assert again.about == model.about != {}
-    if model.is_for_chip:
-        assert again.recogniser == model.recogniser
+    if isinstance(model, ChipModel):
+        assert again.integers == model.integers
     else:
         pairs = [(model, again)]
         if isinstance(model, TriggeredModel):

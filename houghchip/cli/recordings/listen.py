@@ -66,10 +66,11 @@ def command(
             from houghchip.sim.host.backend import BoardBackend
 
             ((name, model),) = recognisers.items()
+            recogniser = model.recogniser
             microphone = f"the board on {port}"
             board = stack.enter_context(BoardBackend(port))
             board.model_name, board.threshold = name, threshold
-            reports = _metered_reports(board.listen(model.recogniser))
+            reports = _metered_reports(board.listen(recogniser))
             found = ((name, span) for span in model.spans(reports, "both"))
         else:
             microphone, blocks = stack.enter_context(open_microphone(device))

@@ -1,20 +1,25 @@
-"""Cuts a stream into a bank's windows. Part of the golden model; the fast engine shares it."""
+"""The FIR bank's trigger, which cuts a stream into windows."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from houghchip.model.bank.config import LEAD_IN, LOOK_BACK, BankConfig, Trigger
-from houghchip.model.edges import Samples, as_samples
+from houghchip.classify.retired.bank_config import (
+    BRIEF,
+    DC_SAMPLES,
+    LEAD_IN,
+    LOOK_BACK,
+    BankConfig,
+    Trigger,
+)
+from houghchip.model.edges import Integers, Samples, as_samples
 
-Rises = Callable[[Trigger, Samples, int], tuple[NDArray[np.uint8], int]]
 Window = tuple[int, Samples]  # with the position of its first sample in the stream
 
 BLOCK = 1 << 16
 
 
-def windows(config: BankConfig, chunks: Iterable[Samples], rises: Rises) -> Iterator[Window]:
+def windows(config: BankConfig, chunks: Iterable[Samples]) -> Iterator[Window]:
     """Yield each window of a stream, with its position.
 
     The stream is extended at both ends by repeating its first and its last sample.
@@ -26,7 +31,37 @@ def windows(config: BankConfig, chunks: Iterable[Samples], rises: Rises) -> Iter
     )
     if config.trigger is None:
         return _tiles(config.window, blocks)
-    return _triggered(config.window, config.trigger, blocks, rises)
+    return _triggered(config.window, config.trigger, blocks)
+
+
+def rises(trigger: Trigger, samples: Samples, background: int) -> tuple[Integers, int]:
+    """Return 1 where a sample may open a window, 2 where it may also restart one, and else 0.
+
+    The first LOOK_BACK and last `look_ahead` samples are context, and get no answer.
+    `background` is a leaky sum of the magnitude, carried from call to call; it starts at 0.
+    Three more sums lie around sample n, which is the last one of `now`:
+
+        | now: BRIEF | BRIEF | ahead: reach, whose first half is `soon` |
+    """
+    x, reach = samples.astype(np.int64), trigger.reach
+    dc = np.convolve(x, np.ones(DC_SAMPLES, np.int64))[: len(x)]
+    magnitude = np.abs(DC_SAMPLES * x - dc) // DC_SAMPLES
+    total = np.cumsum(magnitude)
+    n = np.arange(LOOK_BACK, len(x) - trigger.look_ahead)
+    now = total[n] - total[n - BRIEF]
+    soon = total[n + BRIEF + reach // 2] - total[n + BRIEF]
+    ahead = total[n + BRIEF + reach] - total[n + BRIEF]
+    backgrounds = []
+    for sample in magnitude[n].tolist():
+        background += sample - background // reach
+        backgrounds.append(background)
+    before = np.array(backgrounds)
+
+    here = np.minimum(now * (reach // BRIEF), 2 * soon)  # a click is in only one of the two
+    sounding = (4 * here >= ahead) & (ahead >= trigger.floor * reach)
+    opens = sounding & (np.minimum(here, ahead) >= trigger.rise * before)
+    restarts = opens & (ahead >= trigger.restart * before)
+    return np.select([restarts, opens], [2, 1]), background
 
 
 def _tiles(length: int, blocks: Iterator[Samples]) -> Iterator[Window]:
@@ -40,9 +75,7 @@ def _tiles(length: int, blocks: Iterator[Samples]) -> Iterator[Window]:
         yield start, np.pad(held, (0, length - len(held)), mode="edge")
 
 
-def _triggered(
-    length: int, trigger: Trigger, blocks: Iterator[Samples], rises: Rises
-) -> Iterator[Window]:
+def _triggered(length: int, trigger: Trigger, blocks: Iterator[Samples]) -> Iterator[Window]:
     """Yield the windows that onsets open.
 
     With no window open, a rise of 1 is an onset. From `hold_off` after an onset to the end of its

@@ -1,58 +1,26 @@
-"""The bank's golden model: the specification, from samples to counters and features."""
+"""The FIR bank's arithmetic, from a window of samples to its counters and features."""
 
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from houghchip.model.bank.config import (
+from houghchip.classify.retired.bank_config import (
     BAND_SHIFT,
     BANK_FRAME,
-    BRIEF,
-    DC_SAMPLES,
     DRIVE,
     HALF_BAND,
     HALF_BAND_SHIFT,
-    LOOK_BACK,
     RUN,
     STEPS,
     BankConfig,
     Note,
-    Trigger,
 )
 from houghchip.model.config import FULL_SCALE
 from houghchip.model.edges import Edges, Integers, Samples
 from houghchip.model.golden import find_edges
 
 LOUDEST = FULL_SCALE - 1
-
-
-def rises(trigger: Trigger, samples: Samples, background: int) -> tuple[NDArray[np.uint8], int]:
-    """Return 1 where a sample may open a window, 2 where it may also restart one, and else 0.
-
-    The first LOOK_BACK and last `look_ahead` samples are context, and get no answer.
-    `background` is a leaky sum of the magnitude, carried from call to call; it starts at 0.
-    Three more sums lie around sample n, which is the last one of `now`:
-
-        | now: BRIEF | BRIEF | ahead: reach, whose first half is `soon` |
-    """
-    x, reach = samples.astype(np.int64), trigger.reach
-    dc = np.convolve(x, np.ones(DC_SAMPLES, np.int64))[: len(x)]
-    magnitude = np.abs(DC_SAMPLES * x - dc) // DC_SAMPLES
-    total = np.cumsum(magnitude)
-    n = np.arange(LOOK_BACK, len(x) - trigger.look_ahead)
-    now = total[n] - total[n - BRIEF]
-    soon = total[n + BRIEF + reach // 2] - total[n + BRIEF]
-    ahead = total[n + BRIEF + reach] - total[n + BRIEF]
-    before = np.array(
-        [background := background - background // reach + m for m in magnitude[n].tolist()]
-    )
-
-    here = np.minimum(now * (reach // BRIEF), 2 * soon)  # a click is in only one of the two
-    sounding = (4 * here >= ahead) & (ahead >= trigger.floor * reach)
-    opens = sounding & (np.minimum(here, ahead) >= trigger.rise * before)
-    restarts = opens & (ahead >= trigger.restart * before)
-    return opens.astype(np.uint8) + restarts, background
 
 
 def log_steps(values: ArrayLike) -> Integers:
@@ -113,7 +81,7 @@ def count(config: BankConfig, gains: Integers, edges: Edges) -> Integers:
     return np.concatenate([by_stage, np.array(flutter, np.int64), *histograms])
 
 
-def hear(config: BankConfig, start: int, window: Samples, keep_edges: bool) -> Note:
+def hear(config: BankConfig, start: int, window: Samples) -> Note:
     bands = magnitudes(config, window)
     gains = find_gains(config, bands)
     edges = []
@@ -122,7 +90,7 @@ def hear(config: BankConfig, start: int, window: Samples, keep_edges: bool) -> N
         # The array is not flushed: an edge counts if the window holds all that decides it.
         edges.append(found[found.phase + config.array.span + 1 < len(band)])
     counters = np.array([count(config, *channel) for channel in zip(gains, edges, strict=True)])
-    return Note(start, gains, counters, tuple(edges) if keep_edges else ())
+    return Note(start, gains, counters)
 
 
 MOST_FLUTTER = (1 << 16) - 1

@@ -1,14 +1,10 @@
-"""A bank as data, the banks that houghchip trains, and what a bank makes of a window."""
+"""The FIR bank as a model file holds it, and what it makes of a window."""
 
-from bisect import bisect
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-import numpy as np
-
 from houghchip.model.config import ChipConfig
-from houghchip.model.design import HASH_BYTES, short_hash
-from houghchip.model.edges import Edges, Integers
+from houghchip.model.edges import Integers
 from houghchip.model.errors import InputError, require_range
 
 BANK_FRAME = 512  # input samples that share a gain
@@ -86,8 +82,6 @@ class Trigger:
 class BankConfig:
     """Channels that share one array, and what is counted in each.
 
-    `houghchip.model.bank.BANK` is the default bank, and `SMALL_BANK` one for a small FPGA.
-
     Parameters
     ----------
     channels : tuple of Channel
@@ -112,14 +106,14 @@ class BankConfig:
     """
 
     channels: tuple[Channel, ...] = field(hash=False)  # a thousand taps are slow to hash
-    array: ChipConfig = ChipConfig(centre_hz=2205, classes=4, threshold=2)  # noqa: RUF009
-    trigger: Trigger | None = Trigger()
-    stages: tuple[int, ...] = (2, 2, 4, 8, 8, 8, 16, 16)
-    depth: int = 160
-    period_bounds: tuple[int, ...] = (8, 10, 12, 14, 17)
-    class_bounds: tuple[int, ...] = (4,)
-    drift_bounds: tuple[int, ...] = (1, 2, 8)
-    flutter_starts: tuple[int, ...] = (2, 16)
+    array: ChipConfig
+    trigger: Trigger | None
+    stages: tuple[int, ...]
+    depth: int
+    period_bounds: tuple[int, ...]
+    class_bounds: tuple[int, ...]
+    drift_bounds: tuple[int, ...]
+    flutter_starts: tuple[int, ...]
 
     def __post_init__(self) -> None:
         require_range("a bank's number of channels", (len(self.channels),), 1, MAX_CHANNELS)
@@ -167,49 +161,11 @@ class BankConfig:
         return len(self.stages) + len(self.flutter_starts)
 
     @property
-    def stage_of_frame(self) -> list[int]:
-        """The counter that each frame's gain goes to."""
-        return [stage for stage, frames in enumerate(self.stages) for _ in range(frames)]
-
-    @property
-    def flutter_of_frame(self) -> list[int]:
-        """The counter that each frame's change of gain goes to, or 0 for none."""
-        parts = (bisect(self.flutter_starts, frame) for frame in range(self.frames))
-        return [part and len(self.stages) + part - 1 for part in parts]
-
-    @property
     def counter_names(self) -> list[str]:
         """A channel's counters, in order."""
         sizes = len(self.stages), len(self.flutter_starts), *(len(b) + 1 for b in self.bounds)
         kinds = zip(("gain", "flutter", "period", "class", "drift"), sizes, strict=True)
         return [f"{kind}{index}" for kind, size in kinds for index in range(size)]
-
-    @property
-    def identity_text(self) -> str:
-        """The text that `identity` is a hash of. Flashed boards depend on each character."""
-        array, trigger = self.array, self.trigger
-        channels = ", ".join(f"Channel(octave={c.octave}, taps={c.taps})" for c in self.channels)
-        onset = trigger and (
-            f"Trigger(reach={trigger.reach}, floor={trigger.floor}, rise={trigger.rise}, "
-            f"restart={trigger.restart})"
-        )
-        return (
-            f"BankConfig(channels=({channels}{',' * (len(self.channels) == 1)}), "
-            f"array=ChipConfig(centre_hz={array.centre_hz}, sample_rate={array.sample_rate}, "
-            f"classes={array.classes}, threshold={array.threshold}), trigger={onset}, "
-            f"stages={self.stages}, depth={self.depth}, period_bounds={self.period_bounds}, "
-            f"class_bounds={self.class_bounds}, drift_bounds={self.drift_bounds}, "
-            f"flutter_starts={self.flutter_starts})"
-        )
-
-    @property
-    def identity(self) -> bytes:
-        """A hash of the bank, then zeros where a recogniser has a hash of its own."""
-        return short_hash(self.identity_text) + bytes(HASH_BYTES)
-
-    @property
-    def description(self) -> str:
-        return f"a bank of {len(self.channels)} channels ({self.identity[:4].hex()})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,63 +180,8 @@ class Note:
         By channel and frame, the level that the next frame is divided by, in steps of 0.38 dB.
     counters : ndarray
         By channel and counter, named by `BankConfig.counter_names`.
-    edges : tuple of Edges
-        Those of each channel, in its own samples from the window's start. Empty unless asked for.
     """
 
     start: int
     gains: Integers
     counters: Integers
-    edges: tuple[Edges, ...] = ()
-
-    def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, Note)
-            and (self.start, self.edges) == (other.start, other.edges)
-            and np.array_equal(self.gains, other.gains)
-            and np.array_equal(self.counters, other.counters)
-        )
-
-
-# Model files carry a bank's taps, and not the recipe below.
-PEAK_GAIN = 1 << 14
-#: Half-octave bands, as periods in samples. The array finds one edge in each half of these.
-LOWER, UPPER = 2**3.75, 2**3.25
-
-
-def band_pass(octave: int, period: float, length: int) -> Channel:
-    """Return a channel whose taps are a cosine of `period` samples, Hann-windowed, without DC."""
-    window = np.hanning(length + 2)[1:-1]
-    phase = 2 * np.pi * (np.arange(length) - (length - 1) / 2) / period
-    shape = window * (np.cos(phase) - np.average(np.cos(phase), weights=window))
-    taps = np.rint(shape * PEAK_GAIN / (shape @ np.cos(phase))).astype(int)
-    taps[length // 2] -= taps.sum()
-    return Channel(octave, tuple(taps.tolist()))
-
-
-def _half_octaves(octaves: range, length: int) -> list[Channel]:
-    return [band_pass(octave, period, length) for octave in octaves for period in (LOWER, UPPER)]
-
-
-#: 51 Hz to 13 kHz. The top three have no faster rate to run at, so their periods are shorter.
-BANK = BankConfig(
-    (
-        *_half_octaves(range(6, -1, -1), 64),
-        band_pass(0, LOWER / 2, 40),
-        band_pass(0, UPPER / 2, 28),
-        band_pass(0, LOWER / 4, 20),
-    )
-)
-
-#: For an iCE40 UP5K: fewer taps a sample, and fewer counters.
-SMALL_BANK = BankConfig(
-    (
-        *_half_octaves(range(6, 0, -1), 48),
-        band_pass(0, 2**3.5, 28),
-        band_pass(0, 2**2.5, 12),
-    ),
-    stages=(2, 2, 4, 8, 16, 32),
-    class_bounds=(),
-    drift_bounds=(2,),
-    flutter_starts=(),
-)
