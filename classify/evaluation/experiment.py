@@ -36,8 +36,8 @@ from houghchip.classify.loading import load_model
 from houghchip.classify.segment.trainer import SegmenterTrainer
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.backend import Backend
-from houghchip.model.capacity import Capacity
 from houghchip.model.errors import InputError, ToolError
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.workers import Workers
 
 log = logging.getLogger(__name__)

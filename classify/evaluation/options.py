@@ -19,9 +19,9 @@ from houghchip.classify.data.clips import Unit
 from houghchip.classify.features import Settings
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.training.settings import Request
-from houghchip.model.capacity import Capacity
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.design import MAX_UNITS
 
 ARRAY = "centre_hz", "classes", "threshold", "pattern", "max_gain"

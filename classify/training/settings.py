@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from houghchip.classify.augmentation import ECHO_DB, Augmentation, Sometimes
 from houghchip.classify.data.clips import Unit
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 
 Range = tuple[float, float]
 

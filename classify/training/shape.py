@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from houghchip.classify.training.frames import STEP_FRAMES
-from houghchip.model.capacity import Capacity
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import FRONT_END, Layer, Recogniser, Rule
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.design import MAX_UNITS
 
 INPUTS = len(FRONT_END.feature_names) * STEP_FRAMES

@@ -15,8 +15,8 @@ from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from houghchip.hw.board.families import ECP5, FAMILIES, ICE40, Device, Family
-from houghchip.model.capacity import Capacity
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser.capacity import Capacity
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("files").glob("*.toml"))}
 NAME_BYTES = 11  # the room for its name in what a board tells the host

@@ -23,7 +23,6 @@ from houghchip.hw.recogniser.core import RecogniserCore
 from houghchip.hw.recogniser.expected import golden_records
 from houghchip.hw.recogniser.vectors import scenes
 from houghchip.hw.records import EDGE_FIELDS, Kind
-from houghchip.model.capacity import Capacity, needs
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.edges import Samples
@@ -31,6 +30,7 @@ from houghchip.model.errors import InputError
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import Recogniser, Recognition
+from houghchip.model.recogniser.capacity import Capacity, needs
 from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 

@@ -17,10 +17,10 @@ from houghchip.hw.recogniser.network import Network
 from houghchip.hw.recogniser.spans import RULE, Spans
 from houghchip.hw.records import INDEX_BITS, KIND_BITS, VALUE_BITS, Kind
 from houghchip.hw.signals import named
-from houghchip.model.capacity import Capacity, needs
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import FRAME, STEP, FrontEnd, Recogniser, image
+from houghchip.model.recogniser.capacity import Capacity, needs
 from houghchip.model.recogniser.design import MAX_UNITS, MIDI_KEYS
 
 RECORD = data.StructLayout(

@@ -7,8 +7,8 @@ from amaranth.lib.wiring import In, Out
 
 from houghchip.hw.bank.parts import look_up, pulse
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import Capacity
 from houghchip.model.recogniser import FrontEnd, image
+from houghchip.model.recogniser.capacity import Capacity
 
 IMAGE_BYTE = data.StructLayout({"byte": 8, "first": 1})
 HEADER = data.StructLayout({name: 8 * size for name, size in image.HEADER.items()})

@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from houghchip.hw.bank.parts import SinglePort, pulse, whole_depth
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.design import (
     MAX_DILATION,
     MAX_KERNEL,

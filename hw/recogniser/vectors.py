@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from houghchip.model.bank import SMALL_BANK, Trigger
 from houghchip.model.bank.config import UPPER, band_pass
-from houghchip.model.capacity import Capacity
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import FRAME, STEP, FrontEnd, Layer, Recogniser, Rule, image
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.design import MAX_BIAS, MAX_SCORE, MAX_UNITS
 
 #: A window of 2,048 samples, and every kind of job and counter.

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from houghchip.model.bank.config import LOOK_BACK, MAX_FRAMES, BankConfig, Note, Trigger
+from houghchip.model.bank.packing import packed
 from houghchip.model.edges import Edges, Samples, as_samples
-from houghchip.model.engine import best, call, packed
+from houghchip.model.engine import best, call
 
 
 @lru_cache(maxsize=16)

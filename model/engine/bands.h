@@ -15,7 +15,7 @@ typedef uint8_t Bytes[LANES];
 typedef int16_t Shorts[LANES];
 typedef int32_t Ints[LANES];
 
-/* Filled in by `packed` in engine/__init__.py, which says what the tables are. */
+/* Filled in by `packed` in bank/packing.py, which says what the tables are. */
 typedef struct {
     int32_t channels, span, classes, threshold, limit_count, symmetric;
     int32_t octave[MAX_CHANNELS], length[MAX_CHANNELS], lags[MAX_ARRAY];

@@ -5,8 +5,9 @@ from dataclasses import astuple
 
 import numpy as np
 
+from houghchip.model.bank.packing import packed
 from houghchip.model.edges import Integers, Samples, as_samples
-from houghchip.model.engine import best, call, packed
+from houghchip.model.engine import best, call
 from houghchip.model.recogniser import golden
 from houghchip.model.recogniser.design import (
     BAND_FEATURES,

@@ -14,8 +14,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from houghchip.model.capacity import Capacity, needs
 from houghchip.model.design import HASH_BYTES
+from houghchip.model.recogniser.capacity import Capacity, needs
 from houghchip.model.recogniser.design import Layer, Recogniser
 
 VERSION = 1

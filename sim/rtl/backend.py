@@ -12,12 +12,12 @@ import numpy as np
 
 from houghchip.hw.records import EDGE_FIELDS, FIELDS
 from houghchip.model.bank import BankConfig
-from houghchip.model.capacity import Capacity, needs
 from houghchip.model.config import ChipConfig
 from houghchip.model.design import Design, DesignKind
 from houghchip.model.edges import Samples, as_samples
 from houghchip.model.errors import ToolError
 from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser.capacity import Capacity, needs
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 from houghchip.sim.records import Batch, HardwareBackend
 from houghchip.sim.rtl import cxxrtl

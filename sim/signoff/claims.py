@@ -21,10 +21,10 @@ from houghchip.hw.recogniser.bands import Timings, edge_sums
 from houghchip.hw.recogniser.core import RecogniserCore
 from houghchip.hw.recogniser.network import Network
 from houghchip.hw.signals import named
-from houghchip.model.capacity import Capacity
 from houghchip.model.config import FULL_SCALE, GAINS, ArraySize, ChipConfig
 from houghchip.model.level import FALL_SAMPLES, FALL_SHIFT
 from houghchip.model.recogniser import FRAME, FrontEnd
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.golden import LONGEST_PERIOD
 from houghchip.model.recogniser.image import with_crc
 from houghchip.sim.signoff.formal import Claims, Proof, in_state, no_path_through

@@ -15,7 +15,7 @@ from houghchip.cli.hardware import verilog as command
 from houghchip.hw.cores import vectors
 from houghchip.hw.flow import exports, toolchain
 from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, tiny_recogniser
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.benches.run import require_icarus
 

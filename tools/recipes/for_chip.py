@@ -15,7 +15,7 @@ from houghchip.classify.training.settings import Request
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.hw.board.boardfile import BOARDS
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.workers import Workers
 from tools.recipes.inputs import BACKGROUND, KINDS, ROOMS, START, WAKE_WORDS, WORDS
 from tools.recipes.job import Job

@@ -15,8 +15,8 @@ from houghchip.classify.melody.frames import FRAME_SECONDS
 from houghchip.classify.melody.keys import KEYS, key_name
 from houghchip.classify.melody.transcription import pitch_of
 from houghchip.classify.melody.tuning import nearest_keys
-from houghchip.model.capacity import Capacity
 from houghchip.model.fast import FastBackend
+from houghchip.model.recogniser.capacity import Capacity
 from tools.sources.soundfont import FONT, play
 
 RATE = 44100

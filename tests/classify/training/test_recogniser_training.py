@@ -26,9 +26,9 @@ from houghchip.classify.training.surroundings import Surroundings
 from houghchip.classify.training.takes import Demand
 from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.hw.board.boardfile import BOARDS
-from houghchip.model.capacity import Capacity
 from houghchip.model.errors import InputError
 from houghchip.model.recogniser import FRAME, FRONT_END, fast, golden
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.workers import Workers
 
 TIME = np.arange(RATE * 3 // 10) / RATE

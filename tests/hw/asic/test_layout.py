@@ -18,7 +18,7 @@ from houghchip.hw.cores import Flat, vectors
 from houghchip.hw.flow import exports, toolchain
 from houghchip.hw.flow.verilog import ExportFiles
 from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, scenes, tiny_recogniser
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.sim.benches.run import require_icarus
 from houghchip.sim.gates.cell_models import cell_models
 

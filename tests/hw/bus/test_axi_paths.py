@@ -6,7 +6,7 @@ from houghchip.hw.bus.loadable_array import ArrayWithImage
 from houghchip.hw.cores import ParallelCore
 from houghchip.hw.recogniser.core import RecogniserCore
 from houghchip.hw.recogniser.vectors import BENCH_FRONT_END
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.sim.signoff import formal
 
 

@@ -8,9 +8,9 @@ from houghchip.hw.convert import to_verilog
 from houghchip.hw.cores import CORES
 from houghchip.hw.flow import tidy, toolchain
 from houghchip.hw.recogniser.core import RecogniserCore
-from houghchip.model.capacity import Capacity
 from houghchip.model.errors import ToolError
 from houghchip.model.recogniser import FRONT_END
+from houghchip.model.recogniser.capacity import Capacity
 
 pytestmark = pytest.mark.fpga
 

@@ -25,11 +25,11 @@ from houghchip.hw.recogniser.vectors import (
 )
 from houghchip.hw.records import RESULTS, Kind
 from houghchip.model.bank import BankConfig, Channel
-from houghchip.model.capacity import needs
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import FRAME, FRONT_END, STEP, FrontEnd, Recognition, Rule
+from houghchip.model.recogniser.capacity import needs
 from houghchip.model.recogniser.design import MAX_SCORE
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 from houghchip.sim.check.comparison import compare_records, compare_results, compare_stream

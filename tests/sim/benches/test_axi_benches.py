@@ -11,8 +11,8 @@ from houghchip.hw.cores import vectors
 from houghchip.hw.flow import exports, verilog
 from houghchip.hw.flow.exports import ArrayExport, RecogniserExport
 from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, scenes, scripted_recogniser
-from houghchip.model.capacity import Capacity
 from houghchip.model.recogniser import Rule
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.sim import benches
 from houghchip.sim.benches.run import BenchFailure, run_bench
 

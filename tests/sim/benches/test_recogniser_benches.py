@@ -13,7 +13,7 @@ from houghchip.hw.cores import Flat
 from houghchip.hw.flow.tidy import tidy
 from houghchip.hw.recogniser.core import RecogniserCore
 from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, TINY_BANK
-from houghchip.model.capacity import Capacity
+from houghchip.model.recogniser.capacity import Capacity
 from houghchip.sim.benches.run import BenchFailure, run_bench
 
 pytestmark = pytest.mark.cocotb

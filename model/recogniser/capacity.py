@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from houghchip.model.errors import InputError
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser.design import Recogniser
 
 # What a loaded model needs besides its weights.
 HEADER_BYTES = 32
