@@ -1,6 +1,6 @@
 """The fast back end: the golden model's edges from a small C core."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -16,7 +16,7 @@ from houghchip.model.engine import best, call
 from houghchip.model.level import FALL_SAMPLES, levelled
 from houghchip.model.recogniser import Recogniser, Recognition
 from houghchip.model.recogniser.fast import FAST
-from houghchip.model.recogniser.stream import recognise
+from houghchip.model.recogniser.stream import recognise, recognise_each
 
 BLOCK = 1 << 17
 
@@ -64,3 +64,8 @@ class FastBackend(Backend):
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
     ) -> Iterator[Recognition]:
         return recognise(recogniser, chunks, FAST, trace)
+
+    def recognise_each(
+        self, recognisers: Sequence[Recogniser], chunks: Iterable[Samples]
+    ) -> list[Iterator[Recognition]]:
+        return recognise_each(recognisers, chunks, FAST)

@@ -1,6 +1,6 @@
 """The golden back end, which runs the golden models of the array, the bank and the recogniser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from houghchip.model.backend import Backend
 from houghchip.model.bank import BankConfig, Note
@@ -11,7 +11,7 @@ from houghchip.model.edges import Edges, Samples, stream_in_blocks
 from houghchip.model.golden import BLOCK, find_edges
 from houghchip.model.level import amplify, levelled
 from houghchip.model.recogniser import Recogniser, Recognition
-from houghchip.model.recogniser.stream import GOLDEN, recognise
+from houghchip.model.recogniser.stream import GOLDEN, recognise, recognise_each
 
 
 class GoldenBackend(Backend):
@@ -29,3 +29,8 @@ class GoldenBackend(Backend):
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
     ) -> Iterator[Recognition]:
         return recognise(recogniser, chunks, GOLDEN, trace)
+
+    def recognise_each(
+        self, recognisers: Sequence[Recogniser], chunks: Iterable[Samples]
+    ) -> list[Iterator[Recognition]]:
+        return recognise_each(recognisers, chunks, GOLDEN)

@@ -1,11 +1,12 @@
 """Runs a recogniser along a stream, with the same result however that is divided into chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from houghchip.model.bank.config import HALF_BAND
+from houghchip.model.branches import branches
 from houghchip.model.edges import Integers, Samples, as_samples
 from houghchip.model.recogniser import golden
 from houghchip.model.recogniser.design import FRAME, STEP, FrontEnd, Layer, Recogniser, Rule
@@ -60,18 +61,62 @@ def _measure_in_blocks(
             held = held[end - past :]
 
 
+def _frames(
+    front_end: FrontEnd, chunks: Iterable[Samples], stages: Stages, step: int
+) -> Iterator[Integers]:
+    """Run a front end, and yield the features of its frames, in whole steps of so many samples."""
+    peak = 0
+    for measures in _measure_in_blocks(front_end, chunks, stages.measure, step):
+        frames, peak = stages.features(measures, peak)
+        yield frames
+
+
 def recognise(
     recogniser: Recogniser, chunks: Iterable[Samples], stages: Stages, trace: bool
 ) -> Iterator[Recognition]:
     """Do what `Backend.recognise` describes, with the given stages."""
+    frames = _frames(recogniser.front_end, chunks, stages, recogniser.step)
+    return _recognise_frames(recogniser, frames, stages, trace)
+
+
+def recognise_each(
+    recognisers: Sequence[Recogniser], chunks: Iterable[Samples], stages: Stages
+) -> list[Iterator[Recognition]]:
+    """Do what `Backend.recognise_each` describes, with one pass of each distinct front end."""
+    users: dict[FrontEnd, list[Recogniser]] = {}
+    for recogniser in recognisers:
+        users.setdefault(recogniser.front_end, []).append(recogniser)
+
+    frames_for: dict[FrontEnd, list[Iterator[Integers]]] = {}
+    for front_end, own_chunks in zip(users, branches(chunks, len(users)), strict=True):
+        shortest_step = min(recogniser.step for recogniser in users[front_end])
+        frames = _frames(front_end, own_chunks, stages, shortest_step)
+        frames_for[front_end] = branches(frames, len(users[front_end]))
+    return [
+        _recognise_frames(recogniser, frames_for[recogniser.front_end].pop(), stages, trace=False)
+        for recogniser in recognisers
+    ]
+
+
+def _whole_steps(blocks: Iterable[Integers], features_a_step: int) -> Iterator[Integers]:
+    """Turn a row for each frame into a row for each step. A frame may wait for the next block."""
+    waiting = np.empty(0, np.int64)
+    for frames in blocks:
+        features = np.concatenate([waiting, frames.ravel()]) if len(waiting) else frames.ravel()
+        in_whole_steps = len(features) // features_a_step * features_a_step
+        waiting = features[in_whole_steps:]
+        if in_whole_steps:
+            yield features[:in_whole_steps].reshape(-1, features_a_step)
+
+
+def _recognise_frames(
+    recogniser: Recogniser, frames: Iterable[Integers], stages: Stages, trace: bool
+) -> Iterator[Recognition]:
+    """Run a recogniser's network and its rule on the features of its front end."""
     network = stages.network(recogniser.layers)
     detector = stages.detector(recogniser.rule)
     features_a_step = recogniser.sizes[0]
-    peak = 0
-    blocks = _measure_in_blocks(recogniser.front_end, chunks, stages.measure, recogniser.step)
-    for measures in blocks:
-        by_frame, peak = stages.features(measures, peak)
-        by_step = by_frame.reshape(-1, features_a_step)
+    for by_step in _whole_steps(frames, features_a_step):
         scores = network(by_step)
         closed = tuple(detector.hear(scores))
         span = detector.span

@@ -2,6 +2,7 @@
 
 import json
 import math
+import pkgutil
 import subprocess
 import sys
 import tracemalloc
@@ -16,7 +17,9 @@ import houghchip as hc
 from houghchip.audio import NothingToHear
 from houghchip.audio.decoding import Block
 from houghchip.classify.several_models import detect_each
+from houghchip.model.backend import Backend
 from houghchip.model.fast import FastBackend
+from houghchip.model.recogniser import Recognition
 
 RATE = 44100
 #: Recognisers whose steps are of two frames and of one, a model of notes, and a segmenter.
@@ -119,6 +122,39 @@ def test_recognisers_of_other_sample_rates_run_together(solo):
     for name, each in models.items():
         alone = list(each.detect(blocks(solo, 3000), when="both"))
         assert [span for finder, span in found if finder == name] == alone != []
+
+
+@pytest.mark.parametrize(
+    ("backend", "stages"), [("fast", "fast.FAST"), ("golden", "golden_backend.GOLDEN")]
+)
+def test_recognisers_share_one_pass_of_the_front_end(cli, path, monkeypatch, backend, stages):
+    place = f"houghchip.model.{stages}"
+    real, frames = pkgutil.resolve_name(place), []
+
+    def measure(front_end, samples):
+        measures = real.measure(front_end, samples)
+        frames.append(len(measures))
+        return measures
+
+    def frames_measured(names):
+        frames.clear()
+        assert cli("detect", path, *options(names), "--backend", backend).exit_code == 0
+        return sum(frames)
+
+    monkeypatch.setattr(place, real._replace(measure=measure))
+    assert frames_measured([*FOR_CHIP, "words"]) == frames_measured(["pitch"]) > 100
+
+
+def test_a_back_end_that_shares_nothing_gives_the_same(solo):
+    """The rtl back end has only the method of the base class."""
+    recognisers = [model.recogniser for model in loaded(FOR_CHIP).values()]
+    chunks = np.array_split(solo, 101)
+    shared = FastBackend().recognise_each(recognisers, iter(chunks))
+    apart = Backend.recognise_each(FastBackend(), recognisers, iter(chunks))
+    for pair in zip(shared, apart, strict=True):
+        first, second = map(Recognition.join, pair)
+        assert np.array_equal(first.scores, second.scores)
+        assert first.detections == second.detections != ()
 
 
 def test_memory_is_flat(solo):
