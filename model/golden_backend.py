@@ -1,6 +1,6 @@
 """The golden back end, which runs the golden models of the array and the recogniser."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from houghchip.model.backend import Backend
 from houghchip.model.config import ChipConfig
@@ -9,7 +9,7 @@ from houghchip.model.golden import BLOCK, find_edges
 from houghchip.model.level import amplify, levelled
 from houghchip.model.recogniser import FrontEnd, Recogniser, Recognition
 from houghchip.model.recogniser.meter import Measures
-from houghchip.model.recogniser.stream import GOLDEN, frames, recognise
+from houghchip.model.recogniser.stream import GOLDEN, frames, recognise, recognise_each
 
 
 class GoldenBackend(Backend):
@@ -25,3 +25,8 @@ class GoldenBackend(Backend):
         self, recogniser: Recogniser, chunks: Iterable[Samples], *, trace: bool = False
     ) -> Iterator[Recognition]:
         return recognise(recogniser, chunks, GOLDEN, trace)
+
+    def recognise_each(
+        self, recognisers: Sequence[Recogniser], chunks: Iterable[Samples]
+    ) -> list[Iterator[Recognition]]:
+        return recognise_each(recognisers, chunks, GOLDEN)

@@ -20,10 +20,10 @@ from houghchip.hw.cores.interface import SAMPLE
 from houghchip.hw.flow.exports import ArrayExport, Export, Word, words
 from houghchip.hw.flow.tidy import tidy
 from houghchip.hw.link.protocol import pack
-from houghchip.model.capacity import WORD_BYTES
 from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Samples
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser.capacity import WORD_BYTES
 
 #: By its role, how the name of each file beside the core ends.
 ENDINGS = {

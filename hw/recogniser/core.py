@@ -20,9 +20,9 @@ from houghchip.hw.recogniser.spans import DECIDING_CLOCKS, RULE, Spans
 from houghchip.hw.recogniser.units import LANES, WORD_BITS
 from houghchip.hw.records import INDEX_BITS, KIND_BITS, MEASURE_BITS, VALUE_BITS, Kind
 from houghchip.hw.signals import named
-from houghchip.model.capacity import Capacity, needs
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.recogniser import FRAME, FrontEnd, Recogniser, image
+from houghchip.model.recogniser.capacity import Capacity, needs
 from houghchip.model.recogniser.design import MAX_UNITS, MIDI_KEYS
 
 RECORD = data.StructLayout(

@@ -9,8 +9,8 @@ from houghchip.hw.recogniser.network import model_words
 from houghchip.hw.recogniser.parts import look_up, pulse
 from houghchip.hw.recogniser.units import WORD_BITS
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import WORD_BYTES, Capacity
 from houghchip.model.recogniser import FrontEnd, image
+from houghchip.model.recogniser.capacity import WORD_BYTES, Capacity
 
 IMAGE_BYTE = data.StructLayout({"byte": 8, "first": 1})
 HEADER = data.StructLayout({name: 8 * size for name, size in image.HEADER.items()})

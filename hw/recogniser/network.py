@@ -8,7 +8,7 @@ from houghchip.hw.recogniser.features import FEATURE
 from houghchip.hw.recogniser.parts import SinglePort, pulse, whole_depth
 from houghchip.hw.recogniser.units import JOB, LANES, SCORE, WORD_BITS, Units
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import WORD_BYTES, Capacity
+from houghchip.model.recogniser.capacity import WORD_BYTES, Capacity
 from houghchip.model.recogniser.design import (
     MAX_DILATION,
     MAX_KERNEL,

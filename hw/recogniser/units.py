@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from houghchip.hw.recogniser.parts import pulse, saturate
 from houghchip.hw.signals import named, scratch
-from houghchip.model.capacity import WORD_BYTES
+from houghchip.model.recogniser.capacity import WORD_BYTES
 from houghchip.model.recogniser.design import (
     MAX_BIAS,
     MAX_KERNEL,

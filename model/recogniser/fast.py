@@ -29,8 +29,8 @@ def scores(
     layers: tuple[Layer, ...], measures: Measures, front_end: FrontEnd = FRONT_END
 ) -> Integers:
     """Return the chip's [step, class] for the measures of a whole stream, sleep included."""
-    scorer = Scorer(front_end, layers, FAST)
-    return scorer(measures[: len(measures) // scorer.step_frames * scorer.step_frames])[1]
+    _, by_step = Scorer(layers, FAST)(Features(front_end)(measures))
+    return by_step
 
 
 @lru_cache(maxsize=16)

@@ -18,8 +18,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-from houghchip.model.capacity import WORD_BYTES, Capacity, needs, whole_words
 from houghchip.model.design import HASH_BYTES
+from houghchip.model.recogniser.capacity import WORD_BYTES, Capacity, needs, whole_words
 from houghchip.model.recogniser.design import Layer, Recogniser
 
 VERSION = 8

@@ -1,10 +1,11 @@
 """Runs a recogniser along a stream, with the same result however that is divided into chunks."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from houghchip.model.branches import branches
 from houghchip.model.edges import Integers, Samples, as_samples
 from houghchip.model.recogniser.design import SLEEP_SCORE, Layer, Recogniser, Rule
 from houghchip.model.recogniser.front_end import FRAME, FrontEnd
@@ -48,18 +49,30 @@ def frames(front_end: FrontEnd, chunks: Iterable[Samples], stages: Stages) -> It
 
 
 class Scorer:
-    """Turns the measures of a stream's next whole steps into their features and scores."""
+    """Runs a network on a stream's next frames. A frame may wait for the rest of its step."""
 
-    def __init__(self, front_end: FrontEnd, layers: tuple[Layer, ...], stages: Stages) -> None:
-        self._features, self._network = stages.features(front_end), stages.network(layers)
-        self._inputs, self._classes = layers[0].inputs, layers[-1].units
-        self.step_frames = self._inputs // len(front_end.feature_names)
+    def __init__(self, layers: tuple[Layer, ...], stages: Stages) -> None:
+        self._network = stages.network(layers)
+        self._inputs = layers[0].inputs
+        self._classes = layers[-1].units
+        self._waiting: Integers | None = None
 
-    def __call__(self, measures: Measures) -> tuple[Integers, Integers]:
-        """A step sleeps if its last frame does. The network then does not hear it at all."""
-        frames = self._features(measures)
-        inputs = frames.features.reshape(-1, self._inputs)
-        awake = ~frames.asleep[self.step_frames - 1 :: self.step_frames]
+    def __call__(self, frames: Frames) -> tuple[Integers, Integers]:
+        """Return the inputs and the scores of the steps that these frames complete.
+
+        A step sleeps if its last frame does. The network then does not hear it at all.
+        """
+        features = frames.features
+        step_frames = self._inputs // features.shape[1]
+        waited = 0
+        if self._waiting is not None:
+            waited = len(self._waiting)
+            features = np.concatenate([self._waiting, features])
+        whole = len(features) // step_frames * step_frames
+        self._waiting = features[whole:] if whole < len(features) else None
+
+        inputs = features[:whole].reshape(-1, self._inputs)
+        awake = ~frames.asleep[step_frames - 1 - waited :: step_frames]
         if awake.all():
             return inputs, self._network(inputs)
         scores = np.zeros((len(inputs), self._classes), np.int64)
@@ -71,12 +84,48 @@ class Scorer:
 def recognise(
     recogniser: Recogniser, chunks: Iterable[Samples], stages: Stages, trace: bool
 ) -> Iterator[Recognition]:
-    """Do what `Backend.recognise` describes, with the given stages."""
-    meter = stages.meter(recogniser.front_end)
-    scorer = Scorer(recogniser.front_end, recogniser.layers, stages)
+    """Do what `Backend.recognise` describes."""
+    blocks = _features(recogniser.front_end, chunks, stages, recogniser.step)
+    return _recognise_frames(recogniser, blocks, stages, trace)
+
+
+def recognise_each(
+    recognisers: Sequence[Recogniser], chunks: Iterable[Samples], stages: Stages
+) -> list[Iterator[Recognition]]:
+    """Do what `Backend.recognise_each` describes, with one pass of each distinct front end."""
+    users: dict[FrontEnd, list[Recogniser]] = {}
+    for recogniser in recognisers:
+        users.setdefault(recogniser.front_end, []).append(recogniser)
+
+    frames_for: dict[FrontEnd, list[Iterator[Frames]]] = {}
+    for front_end, own_chunks in zip(users, branches(chunks, len(users)), strict=True):
+        shortest_step = min(recogniser.step for recogniser in users[front_end])
+        blocks = _features(front_end, own_chunks, stages, shortest_step)
+        frames_for[front_end] = branches(blocks, len(users[front_end]))
+    return [
+        _recognise_frames(recogniser, frames_for[recogniser.front_end].pop(), stages, trace=False)
+        for recogniser in recognisers
+    ]
+
+
+def _features(
+    front_end: FrontEnd, chunks: Iterable[Samples], stages: Stages, step: int
+) -> Iterator[Frames]:
+    """Run a front end on whole steps of so many samples, and yield the features of their frames."""
+    meter = stages.meter(front_end)
+    features = stages.features(front_end)
+    for samples in in_whole_steps(chunks, step):
+        yield features(meter(samples))
+
+
+def _recognise_frames(
+    recogniser: Recogniser, blocks: Iterable[Frames], stages: Stages, trace: bool
+) -> Iterator[Recognition]:
+    """Run a recogniser's network and its rule on the features of its front end."""
+    scorer = Scorer(recogniser.layers, stages)
     detector = stages.detector(recogniser.rule)
-    for samples in in_whole_steps(chunks, recogniser.step):
-        features, scores = scorer(meter(samples))
+    for block in blocks:
+        features, scores = scorer(block)
         closed = tuple(detector.hear(scores))
         span = detector.span
         still_open = Opening(span.first, span.label) if span else None

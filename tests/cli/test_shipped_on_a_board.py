@@ -75,5 +75,8 @@ def test_a_host_streams_faster_than_real_time_through_those_delays(board, note):
     host, board.deadline = driver.BoardBackend(board), board.now() + 3
     host.load(recogniser)
     start = board.now()
-    assert sum(len(each.scores) for each in host.recognise(recogniser, [second])) == RATE // recogniser.step
+    assert (
+        sum(len(each.scores) for each in host.recognise(recogniser, [second]))
+        == RATE // recogniser.step
+    )
     assert board.now() - start < 1

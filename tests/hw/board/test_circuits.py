@@ -10,10 +10,15 @@ from houghchip import load_model
 from houghchip.designs import design_for
 from houghchip.hw.board.boardfile import find_board
 from houghchip.hw.board.circuits import Circuit
-from houghchip.hw.board.top import plan
 from houghchip.hw.link import protocol
 from houghchip.hw.link.protocol import Descriptor
-from houghchip.hw.recogniser.vectors import TINY_FRONT_END, bursts, scripted_recogniser, some_bands, tiny_recogniser
+from houghchip.hw.recogniser.vectors import (
+    TINY_FRONT_END,
+    bursts,
+    scripted_recogniser,
+    some_bands,
+    tiny_recogniser,
+)
 from houghchip.model.config import ChipConfig
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.golden_backend import GoldenBackend
@@ -130,7 +135,9 @@ def test_a_bitstream_of_an_earlier_release_must_be_built_again(board, monkeypatc
         board.record,
     )
     for use in uses:
-        with pytest.raises(ToolError, match=r"(?s)earlier release.*flash.*build --board icebreaker"):
+        with pytest.raises(
+            ToolError, match=r"(?s)earlier release.*flash.*build --board icebreaker"
+        ):
             use()
 
 
