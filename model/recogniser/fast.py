@@ -7,11 +7,13 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from houghchip.model import engine
 from houghchip.model.edges import Integers, Samples, as_samples
 from houghchip.model.engine import best, call
 from houghchip.model.recogniser import golden
 from houghchip.model.recogniser.design import MAX_SCORE, MAX_UNITS, MOST_ACTIVE, Layer
 from houghchip.model.recogniser.front_end import FRAME, FRONT_END, MEASURES, FrontEnd
+from houghchip.model.recogniser.image import network_image
 from houghchip.model.recogniser.meter import Measures
 from houghchip.model.recogniser.results import Detection
 from houghchip.model.recogniser.stream import Scorer, Stages
@@ -78,6 +80,34 @@ class Network:
     """Turns the next steps' features into scores, and keeps the past that each layer needs."""
 
     def __init__(self, layers: tuple[Layer, ...]) -> None:
+        is_portable = engine.variants()[-1] == "portable"
+        self._run = _PortableNetwork(layers) if is_portable else _VectorNetwork(layers)
+
+    def __call__(self, values: Integers) -> Integers:
+        return self._run(values)
+
+
+class _PortableNetwork:
+    """Takes a step at a time through all layers, and reads them from the chip's image."""
+
+    def __init__(self, layers: tuple[Layer, ...]) -> None:
+        self._image, self._classes = network_image(layers), layers[-1].units
+        room = sum((layer.reach + 1) * layer.inputs for layer in layers)
+        self._activations = np.empty(room, np.uint8)
+        self._state = np.empty(call("network_bytes"), np.uint8)
+        call("start_network", self._state, self._image, self._activations, room)
+
+    def __call__(self, values: Integers) -> Integers:
+        features = np.ascontiguousarray(values, np.uint8)
+        scores = np.empty((len(values), self._classes), np.int32)
+        call("run_network", self._state, features, *features.shape, scores, self._classes)
+        return scores.astype(np.int64)
+
+
+class _VectorNetwork:
+    """Takes all steps through a layer at a time."""
+
+    def __init__(self, layers: tuple[Layer, ...]) -> None:
         self._layers = [_packed(layer, last=n == len(layers)) for n, layer in enumerate(layers, 1)]
         shapes = [*((x.reach, _width(x)) for x in layers), (0, layers[-1].units)]
         self._pasts = [np.zeros(shape, np.int16) for shape in shapes]
@@ -100,7 +130,7 @@ def _width(layer: Layer) -> int:
 
 
 def _packed(layer: Layer, *, last: bool) -> bytes:
-    """`Layer` in engine/recogniser.c."""
+    """`Layer` in engine/vector_layer.c."""
     limits = (-MAX_SCORE, MAX_SCORE) if last else (0, MOST_ACTIVE)
     sizes = layer.units, _width(layer), layer.kernel, layer.dilation, layer.depthwise, *limits
     tables = np.zeros((2, MAX_UNITS), np.int32)
@@ -116,7 +146,7 @@ class Detector(golden.Detector):
     def hear(self, scores: Integers) -> Iterator[Detection]:
         fields = *astuple(self.rule), self.step, self.best, self.run, *(self.span or NO_SPAN)
         state, closed = np.array(fields, np.int64), np.empty((len(scores), 4), np.int64)
-        scores = np.ascontiguousarray(scores, np.int64)
+        scores = np.ascontiguousarray(scores, np.int32)
         count = call("follow_rule", state, scores, *scores.shape, closed)
         *_, self.step, self.best, self.run, first, last, label, lead = state.tolist()
         self.span = Detection(first, last, label, lead) if label >= 0 else None

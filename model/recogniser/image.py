@@ -51,7 +51,7 @@ NETWORK_START = PREFIX_BYTES + sum(HEADER.values())
 
 def to_image(recogniser: Recogniser) -> bytes:
     """Return the image of a recogniser. It is shorter than `needs(recogniser).model_bytes`."""
-    network = _network(recogniser.layers)
+    network = network_image(recogniser.layers)
     length = NETWORK_START + len(network) + CRC_BYTES
     return with_crc(_prefix(recogniser) + _header(recogniser, length) + network)
 
@@ -83,7 +83,8 @@ def _header(recogniser: Recogniser, length: int) -> bytes:
     return header
 
 
-def _network(layers: tuple[Layer, ...]) -> bytes:
+def network_image(layers: tuple[Layer, ...]) -> bytes:
+    """Return the part of an image that holds the layers."""
     strides = [layer.reach + 1 for layer in layers[1:]]
     return b"".join(map(_layer, layers, [*strides, 0]))
 

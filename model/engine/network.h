@@ -1,0 +1,30 @@
+/* From a step's features to its scores. recogniser/golden.py defines them.
+ *
+ * It is portable as meter.h is. It reads the layers where they lie in a model's image, which
+ * recogniser/image.py describes, and trusts them.
+ */
+#ifndef HOUGHCHIP_NETWORK_H
+#define HOUGHCHIP_NETWORK_H
+
+#include <stdint.h>
+
+enum { HC_MAX_LAYERS = 16 };
+
+typedef struct {
+    const uint8_t *layers;
+    uint8_t *activations; /* for each layer, a ring of its inputs with a row for each step */
+    uint8_t newest[HC_MAX_LAYERS]; /* the row of the latest step in each ring */
+} hc_network;
+
+/* Starts a stream. `layers` is the image from its first layer on, and `activations` has the
+ * `activation_bytes` of its header. Both must outlive the network. */
+void hc_network_start(hc_network *network, const uint8_t *layers, uint8_t *activations,
+                      int32_t activation_bytes);
+
+/* Writes the scores of a step that is awake. */
+void hc_network_step(hc_network *network, const uint8_t *features, int32_t *scores);
+
+/* Writes the scores of a step whose last frame is asleep. The network does not hear that step. */
+void hc_sleeping_scores(int32_t *scores, int classes);
+
+#endif
