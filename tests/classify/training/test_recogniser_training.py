@@ -256,10 +256,6 @@ def test_copies_of_one_take_count_as_one(cli, save, tmp_path):
     assert "no clip could be held out" in printed
 
 
-def test_twelve_different_takes_are_enough(model):
-    assert model.about["different_clips"] == 36 and model.about["too_few_clips"] == {}
-
-
 def test_the_start_of_each_note_counts_most_however_the_steps_are_chunked():
     first, second, pause = 400 * np.eye(3, dtype=int)
     note = np.array([first] * 6 + [second] * 9 + [pause] * 2)

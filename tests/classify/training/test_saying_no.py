@@ -69,6 +69,7 @@ def test_twenty_takes_give_a_wake_word_that_ignores_speech_and_noise(wake, data_
     street = hc.open_dataset(data_dir / "urban").clips[::5]
     assert sum(any(model.detect(clip.path)) for clip in street) <= 1
     assert "Found" in printed and "upper bound" in printed
+    assert model.about["different_clips"] == 20 and "different" not in printed
 
 
 def test_a_wake_word_may_run_into_what_follows(wake, data_dir):
