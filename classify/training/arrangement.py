@@ -191,9 +191,16 @@ class Arrangement:
         settings = self._settings
         is_short = random.random() < settings.short_pause_share
         seconds = settings.short_pause_seconds if is_short else settings.long_pause_seconds
-        # A phrase is named after its end, and the next sound must not start before that.
-        least = frames_in(self._timing.command_seconds[1]) if self._phrases else 0
-        return least + _frames_within(seconds, random)
+        # A phrase is named after its end. The next one may start meanwhile, since it is named still
+        # later, but any other sound would be named at the same time.
+        naming_starts, naming_ends = self._timing.command_seconds
+        if not self._phrases:
+            least = 0.0
+        elif Role.SOUND in self._roles:
+            least = naming_ends
+        else:
+            least = naming_starts
+        return frames_in(least) + _frames_within(seconds, random)
 
     def _sounds_of_classes(self, random: Generator) -> Iterator[Sound]:
         settings = self._settings
@@ -313,7 +320,7 @@ class Arrangement:
         named_from, named_until = (end + frames_in(seconds) for seconds in window)
         # It may be named a little early, by a quarter of its length, and a little late.
         first = max(named_from - self._pause - len(said) // 4, 0)
-        last = named_until + frames_in(timing.optional_after_seconds)
+        last = named_until + frames_in(timing.late_naming_seconds)
         demands = np.full(last, Demand.OPTIONAL, np.int8)
         demands[named_from:named_until] = Demand.NAMED
         return sound._replace(targets=_targets(demands[first:], one.label), first_target=first)

@@ -77,6 +77,8 @@ class TargetSettings:
     wake_word_seconds: Range = (0.05, 0.19)
     #: A command is named later, once the pause after it has been heard.
     command_seconds: Range = (0.14, 0.28)
+    #: A phrase may be named this much longer. More would join the spans of a repeated one.
+    late_naming_seconds: float = 0.1
 
 
 @dataclass(frozen=True)
@@ -272,7 +274,7 @@ class ThresholdSettings:
     #: It closes after so many steps: soon for a repeated note, and later for a phrase, whose lead
     #: may dip.
     hold_steps: int = 2
-    phrase_hold_steps: int = 4
+    phrase_hold_steps: int = 3
     #: A confidence is the chance of being right where a class sounds this often in an hour.
     sounds_an_hour: float = 300
     #: A file gets no label if no step is this likely to hold a sound, or under this confidence.
