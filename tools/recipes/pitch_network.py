@@ -40,8 +40,8 @@ def _layers(first: int, second: int, third: int, top: int) -> tuple[Shape, ...]:
 
 
 #: Training starts wide, and then drops the weakest units to fit the smallest board.
-WIDE = _layers(112, 96, 80, 70)
-NARROW = _layers(104, 88, 78, 68)
+WIDE = _layers(112, 96, 80, 72)
+NARROW = _layers(104, 88, 76, 68)
 
 
 @dataclass(frozen=True)
