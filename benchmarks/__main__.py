@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 import houghchip
-from benchmarks import commands, engines
+from benchmarks import commands, engines, peers
 
 GROUPS = {
     "back-ends": engines.back_ends,
-    "detect": engines.detection,
+    "detect": peers.detection,
     "recogniser-rtl": engines.recogniser_rtl,
     "features": engines.features,
     "start-up": commands.start_up,

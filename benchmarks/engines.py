@@ -7,11 +7,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-import soundfile
 
 import houghchip as hc
 from benchmarks import rtl_speed
-from benchmarks.measure import Row, median_seconds
+from benchmarks.measure import Row, median_seconds, some
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.features.spectral import mfcc
 from houghchip.classify.loading import load_model
@@ -23,12 +22,8 @@ NOTES = 300
 SIMULATED_NOTES = 24
 
 
-def _some(files: list[Path], count: int) -> list[Path]:
-    return [files[index * len(files) // count] for index in range(count)]
-
-
 def back_ends(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
-    notes = [hc.load(path) for path in _some(files, NOTES)]
+    notes = [hc.load(path) for path in some(files, NOTES)]
     signals = [(note / 32768).astype("float32") for note in notes]
     mfcc(signals[0])  # librosa loads on first use
 
@@ -48,7 +43,7 @@ def back_ends(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
         runs,
     )
     rates = {name: sum(map(len, notes)) / taken for name, taken in seconds.items()}
-    few = [hc.load(path) for path in _some(files, SIMULATED_NOTES)]
+    few = [hc.load(path) for path in some(files, SIMULATED_NOTES)]
     simulators = {
         "rtl": rtl_speed.prepare_rtl(few),
         "Verilator -O3": rtl_speed.prepare_verilator(few, scratch / "verilator"),
@@ -68,35 +63,9 @@ def back_ends(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
         yield Row(f"{ours} : {rival}", measured, rates[ours] / rates[rival], target)
 
 
-def detection(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
-    """From samples to spans, in the notes end to end. librosa is quicker so than note by note."""
-    notes = [hc.load(path) for path in _some(files, NOTES)]
-    signals, model = [(note / 32768).astype("float32") for note in notes], hc.load_model()
-    recording = hc.Recording(whole := np.concatenate(signals))
-    soundfile.write(path := scratch / "notes.wav", np.concatenate(notes), 44100)
-    mfcc(signals[0])
-    seconds = median_seconds(
-        {
-            "MFCC by note": lambda: [mfcc(signal) for signal in signals],
-            "MFCC at once": lambda: mfcc(whole),
-            "detect": lambda: list(model.detect(recording)),
-            "detect in a WAV": lambda: list(model.detect(path)),
-        },
-        runs,
-    )
-    rates = {name: len(whole) / taken for name, taken in seconds.items()}
-    for ours, rival, target in [
-        ("detect", "MFCC by note", 3),
-        ("detect", "MFCC at once", 3),
-        ("detect in a WAV", "MFCC at once", None),
-    ]:
-        measured = f"{rates[ours] / 1e6:.3g} : {rates[rival] / 1e6:.3g} M samples/s"
-        yield Row(f"{ours} : {rival}", measured, rates[ours] / rates[rival], target)
-
-
 def recogniser_rtl(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row]:
     recogniser, rtl = load_model("instruments").recogniser, RtlBackend()
-    sound = np.concatenate([hc.load(path) for path in _some(files, SIMULATED_NOTES)])
+    sound = np.concatenate([hc.load(path) for path in some(files, SIMULATED_NOTES)])
     expected = Recognition.join(fast.FastBackend().recognise(recogniser, [sound]))
     rtl.prepare(recogniser)
 
@@ -110,7 +79,7 @@ def recogniser_rtl(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row
 
 
 def features(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row]:
-    recordings = [hc.Recording(path) for path in _some(files, NOTES)]
+    recordings = [hc.Recording(path) for path in some(files, NOTES)]
 
     def extract(name: str, chosen: list[hc.Recording]) -> None:
         recipe, backend = Recipe((name,)), fast.FastBackend()

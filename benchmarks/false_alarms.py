@@ -17,6 +17,7 @@ import joblib
 import numpy as np
 
 import houghchip as hc
+from benchmarks.peers import micro_frames
 from houghchip.audio import AudioError, Recording
 from houghchip.classify.base.model import Model
 from houghchip.classify.base.trainer import AlarmRate
@@ -97,14 +98,14 @@ def shipped() -> None:
 
 
 def peer() -> None:
-    """microWakeWord's published models in the same speech, and both speeds on its first minutes."""
+    """microWakeWord's published models in the same speech."""
     import pymicro_wakeword as micro
 
     models = {model.value: micro.MicroWakeWord.from_builtin(model) for model in micro.Model}
     features, frames = micro.MicroWakeWordFeatures(), 0
     fired: dict[str, list[int]] = {name: [] for name in models}
     for minute in minutes_of("speech", 16_000):
-        for frame in _frames_of(features, minute):
+        for frame in micro_frames(features, minute):
             frames += 1
             for name, model in models.items():
                 fired[name] += [frames] * bool(model.process_streaming(frame))
@@ -112,20 +113,6 @@ def peer() -> None:
         alarms = int(np.sum(np.diff(times, prepend=-1000) > 100))  # one a second at most
         size = Path(micro.__file__).with_name("models").joinpath(f"{name}.tflite").stat().st_size
         print(f"  {name}, {size:,} bytes: {AlarmRate(alarms, frames / 100 / 3600)}")
-
-    theirs, ours = (next(minutes_of("speech", rate)) for rate in (16_000, RATE))
-    words, started = hc.load_model("words"), time.process_time()
-    for frame in _frames_of(features, theirs):
-        models["okay_nabu"].process_streaming(frame)
-    middle = time.process_time()
-    list(words.detect(ours, rate=RATE))
-    speeds = len(ours) / RATE / np.diff([started, middle, time.process_time()])
-    print("  times real time: {:.0f}; ours {:.0f}".format(*speeds))
-
-
-def _frames_of(features, samples: Samples) -> Iterator[np.ndarray]:
-    for start in range(0, len(samples), 1600):
-        yield from features.process_streaming(samples[start : start + 1600].tobytes())
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
@@ -44,6 +45,11 @@ class Cost:
     seconds: float  # of CPU time
     megabytes: float
     elapsed: float = 0
+
+
+def some(files: list[Path], count: int) -> list[Path]:
+    """So many of the files, evenly spread."""
+    return [files[index * len(files) // count] for index in range(count)]
 
 
 def median_seconds(rivals: Mapping[str, Callable[[], object]], runs: int) -> dict[str, float]:

@@ -36,6 +36,4 @@ def call(name: str, *arguments: bytes | int | NDArray[Any] | None) -> int:
     """Call a function of the engine. Arrays go by their address, so they must be contiguous."""
     values = [ctypes.c_void_p(a.ctypes.data) if isinstance(a, np.ndarray) else a for a in arguments]
     result: int = getattr(_library(), name)(*values)
-    if result < 0:
-        raise MemoryError
     return result

@@ -37,7 +37,8 @@ VECTOR Ints look_up(Ints table, Ints indices) {
 /* VOTES of each lane. Two small tables are much quicker than a gather. */
 VECTOR Ints votes(Ints heard) {
     /* A byte for each sample, the first lowest, gives its place in `by_rank`. */
-    const Ints ranks = {0, 0, 0x01010000, 0x02020101, 0x03020202, 0x04040404, 0x05050404, 0x06050505};
+    const Ints ranks = {0,          0,          0x01010000, 0x02020101,
+                        0x03020202, 0x04040404, 0x05050404, 0x06050505};
     const Ints by_rank = {0, FROM_10, FROM_14, FROM_19, FROM_20, FROM_26, FROM_31, 0};
     return look_up(by_rank, look_up(ranks, heard >> 2) >> ((heard & 3) << 3));
 }

@@ -38,7 +38,8 @@ static int32_t scaled(int32_t sum, const uint8_t *scaling) {
 }
 
 /* Works out the four sums of a group of a dense layer. */
-static void add_group(shape layer, const int8_t *weights, const uint8_t *const *taps, int32_t *sums) {
+static void add_group(shape layer, const int8_t *weights, const uint8_t *const *taps,
+                      int32_t *sums) {
     int32_t first = 0, second = 0, third = 0, fourth = 0;
     for (int tap = 0; tap < layer.kernel; tap++) {
         const int8_t *word = weights + tap * WORD_BYTES;

@@ -1,5 +1,6 @@
 /* A layer of the network along many steps, laid out so that the compiler can vectorise it. */
 #include "engine.h"
+#include "integers.h"
 
 #ifdef __x86_64__
 
@@ -34,7 +35,7 @@ INLINE int run_layer(const Layer *layer, const int16_t *in, int steps, int16_t *
                 }
         }
         for (int unit = 0; unit < units; unit++)
-            out[unit] = clip(totals[unit] >> layer->shifts[unit], least, layer->most);
+            out[unit] = clipped(totals[unit] >> layer->shifts[unit], least, layer->most);
     }
     return 0;
 }

@@ -84,7 +84,7 @@ typedef union {
     Ints fields[(sizeof(Filter) + sizeof(Timer)) / sizeof(Ints)];
 } Lanes;
 
-/* Where each band is. `lower[octave]` holds that octave in its first lanes, and lower[0] no band. */
+/* Where each band is. `lower[octave]` has that octave in its first lanes. lower[0] is empty. */
 typedef struct {
     Lanes running[VECTORS], lower[HC_OCTAVES];
     Lanes *lanes_of[HC_MAX_BANDS];
