@@ -47,7 +47,7 @@ def plan(circuit: Circuit) -> Descriptor:
     if circuit.listens:
         microphone_clock(board)
     for blocks, outbox_bytes in BUFFERS:
-        link = [(blocks * BLOCK_SAMPLES, 8)] * 2 + [(outbox_bytes, 8)]
+        link = [(blocks * BLOCK_SAMPLES, 16), (outbox_bytes, 8)]
         if ram_blocks(board, link + circuit.memories) <= board.device.ram_blocks:
             break
     return Descriptor(design.kind, blocks, outbox_bytes, board.name, circuit.built.identity)

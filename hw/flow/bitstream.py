@@ -28,6 +28,12 @@ WAIVE_COLLISIONS = "setparam -set COLLISION_X_MASK 1 a:no_rw_check %m t:$memrd_v
 USE_SPRAM = (
     '\nsetattr -set ram_style "huge" a:single_port; delete a:single_port %m t:$meminit_v2 %i'
 )
+# A UP5K is short of cells and not of time. A comparison takes fewer cells in LUTs than in a carry
+# chain, and `&if -a` maps for area where ABC's usual script maps for speed.
+FEWEST_CELLS = """
+scratchpad -set abc9.script "+&scorr;&sweep;&dc2;&dch;&if -a;&mfs;&st;&dch;&if -a;&mfs"
+proc; flatten; opt; wreduce; opt_clean
+alumacc t:$lt t:$le t:$gt t:$ge; techmap t:$alu"""
 # Left alone, yosys gives a whole block RAM to a memory of a few hundred bytes.
 SMALL_MEMORIES_IN_LOGIC = """
 proc; memory_collect
@@ -145,7 +151,7 @@ def synthesise(top: Top, work: Path) -> dict[str, int]:
     """Leave the netlist and the pins' file in `work`. Returns the number of each type of cell."""
     board, options, script = top.board, "", WAIVE_COLLISIONS
     if board.device.has_spram:
-        options, script = "-dsp", script + USE_SPRAM
+        options, script = "-dsp", script + USE_SPRAM + FEWEST_CELLS
     elif board.family == GOWIN:  # whose wide LUTs take far more cells than they save
         options = "-nowidelut"
         script += SMALL_MEMORIES_IN_LOGIC.format(depth=GOWIN.deepest_lut_ram)

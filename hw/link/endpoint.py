@@ -258,21 +258,21 @@ class Inbox(wiring.Component):
                 with m.If(last | index.all()):
                     m.d.sync += self.consumed.eq(self.consumed + 1)
 
-        for half, name in enumerate(["low_bytes", "high_bytes"]):
-            m.submodules[name] = ring = memory.Memory(
-                shape=8, depth=self.blocks * BLOCK_SAMPLES, init=[], attrs=NO_RW_CHECK
-            )
-            write, read = ring.write_port(), ring.read_port()
-            m.d.comb += [
-                write.addr.eq(Cat(offset[1:-1], self.received)),
-                write.data.eq(self.i.payload),
-                write.en.eq(
-                    self.i.valid & ~self.in_header & room & ~offset[-1] & (offset[0] == half)
-                ),
-                read.addr.eq(Cat(index, self.consumed)),
-                read.en.eq(advance),
-                self.o.payload.sample.word_select(half, 8).eq(read.data),
-            ]
+        m.submodules.ring = ring = memory.Memory(
+            shape=16, depth=self.blocks * BLOCK_SAMPLES, init=[], attrs=NO_RW_CHECK
+        )
+        write, read = ring.write_port(), ring.read_port()
+        byte_before = Signal(8)
+        with m.If(self.i.valid):
+            m.d.sync += byte_before.eq(self.i.payload)
+        m.d.comb += [
+            write.addr.eq(Cat(offset[1:-1], self.received)),
+            write.data.eq(Cat(byte_before, self.i.payload)),
+            write.en.eq(self.i.valid & ~self.in_header & room & ~offset[-1] & offset[0]),
+            read.addr.eq(Cat(index, self.consumed)),
+            read.en.eq(advance),
+            self.o.payload.sample.eq(read.data),
+        ]
         return m
 
 

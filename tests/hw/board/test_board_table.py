@@ -58,7 +58,7 @@ def test_a_board_agrees_with_amaranth_boards(name):
 def test_a_board_has_the_ram_and_the_time_for_its_capacity(name):
     circuit = Circuit(BOARDS[name], tiny_recogniser(FRONT_END, USUAL_NETWORK))
     board, held = circuit.board, plan(circuit)
-    link = [(held.blocks * BLOCK_SAMPLES, 8)] * 2 + [(held.outbox_bytes, 8)]
+    link = [(held.blocks * BLOCK_SAMPLES, 16), (held.outbox_bytes, 8)]
     assert ram_blocks(board, circuit.memories + link) <= board.device.ram_blocks
     assert held.blocks * BLOCK_SAMPLES / FRONT_END.sample_rate > 2 * 0.016 + 0.005
     assert (circuit.component().latency + (2 << SETTLING_BITS)) / board.clock_hz < 0.005
