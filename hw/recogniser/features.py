@@ -15,7 +15,6 @@ from houghchip.hw.recogniser.parts import (
     whole_depth,
 )
 from houghchip.hw.signals import named, scratch
-from houghchip.model.errors import require_range
 from houghchip.model.recogniser.front_end import FrontEnd
 from houghchip.model.recogniser.golden import (
     CHANGE_SCALE,
@@ -61,8 +60,6 @@ class Features(wiring.Component):
 
     def __init__(self, front_end: FrontEnd) -> None:
         self._front_end, bands = front_end, len(front_end.bands)
-        limits = [x for band in front_end.bands for x in (band.quiet_level, band.quiet_height)]
-        require_range("a band's quiet level or height", limits, LIMIT[0], LIMIT[-1])
         self.memory = whole_depth(bands), BAND.size
         #: From a frame's last measures to its last feature, if `o` does not wait.
         self.clocks_per_frame = bands * (4 * 4 + 2 * WEIGHT_BITS) + 6

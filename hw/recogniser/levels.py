@@ -19,7 +19,8 @@ MOST_DOUBLINGS = TOTAL_BITS - LEADING_BITS + OCTAVES - 1
 class Level(wiring.Component):
     """Sums the magnitudes in `i` from `begin` to `end`, and then takes the logarithm.
 
-    That takes a clock for each leading zero. `level` is right from when `busy` falls until `begin`.
+    For that it doubles the total until its highest bit is set, once a clock. `level` is right from
+    when `busy` falls until `begin`.
     """
 
     i: In(pulse(wave=WAVE))
@@ -35,18 +36,25 @@ class Level(wiring.Component):
         total = scratch("total", TOTAL_BITS)
         doublings = scratch("doublings", range(MOST_DOUBLINGS + 1))
 
+        # One adder does both jobs. A negative wave is inverted, and the 1 that this leaves out
+        # is a carry. That enters by a bit of its own, because Gowin's adders cannot take one.
+        wave = self.i.payload.wave
+        negative, low, high = wave[-1], wave[:MAGNITUDE_SHIFT], wave[MAGNITUDE_SHIFT:]
+        addend = named(m, "addend", Mux(self.busy, total, Mux(negative, ~high, high)))
+        carry = named(m, "carry", ~self.busy & negative & (low == 0))
+        is_normal = named(m, "is_normal", total[-1] | (doublings == 0))
         with m.If(self.begin):
             m.d.sync += total.eq(0)
-        with m.Elif(self.i.valid):
-            magnitude = named(m, "magnitude", abs(self.i.payload.wave)[MAGNITUDE_SHIFT:])
-            m.d.sync += total.eq(total + magnitude)
-        with m.Elif(self.end):
+        with m.Elif(self.i.valid | self.busy & ~is_normal):
+            m.d.sync += total.eq((Cat(1, total) + Cat(carry, addend))[1:])
+
+        with m.If(self.end):
             m.d.sync += [doublings.eq(TOTAL_BITS - LEADING_BITS + self.octave), self.busy.eq(1)]
         with m.Elif(self.busy):
-            with m.If(total[-1] | (doublings == 0)):
+            with m.If(is_normal):
                 m.d.sync += self.busy.eq(0)
             with m.Else():
-                m.d.sync += [total.eq(total << 1), doublings.eq(doublings - 1)]
+                m.d.sync += doublings.eq(doublings - 1)
 
         steps = Mux(total[-1], Cat(total[-LEADING_BITS:-1], doublings), 0)
         trimmed = named(m, "trimmed", steps - self.trim)

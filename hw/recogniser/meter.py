@@ -10,13 +10,12 @@ from amaranth.lib.wiring import In, Out
 from houghchip.hw.recogniser import levels, octaves, periods, resonators
 from houghchip.hw.recogniser.parts import LEVEL_BITS, look_up, saturate
 from houghchip.hw.signals import named
-from houghchip.model.errors import require_range
-from houghchip.model.recogniser.front_end import FRAME, OCTAVES, FrontEnd
-from houghchip.model.recogniser.meter import LARGEST_TERM, LONGEST_TIME
+from houghchip.model.recogniser.front_end import FRAME, OCTAVES, THIRD_OCTAVES, FrontEnd
+from houghchip.model.recogniser.meter import LARGEST_TERM
 
 TERM = signed(LARGEST_TERM.bit_length() + 1)
 #: Around a pass: to start it, to empty the pipeline, to take the logarithm and to send the result.
-CLOCKS_A_PASS = levels.MOST_DOUBLINGS + 12
+CLOCKS_A_PASS = levels.MOST_DOUBLINGS + 15
 
 
 class Pass(NamedTuple):
@@ -26,6 +25,7 @@ class Pass(NamedTuple):
     halving: bool = True
     has_band: bool = False
     band: int = 0
+    filter: int = 0
     has_edges: bool = False
     #: Whether its array may stop during sleep, because it settles again within a frame.
     may_rest: bool = False
@@ -46,6 +46,7 @@ def passes(front_end: FrontEnd) -> list[Pass]:
                     halving=n == numbers[0],
                     has_band=True,
                     band=n,
+                    filter=THIRD_OCTAVES.index(band.resonators),
                     has_edges=band.has_edges,
                     may_rest=FRAME >> octave >= periods.SETTLING,
                     trim=band.trim,
@@ -75,11 +76,8 @@ class Meter(wiring.Component):
     """
 
     def __init__(self, front_end: FrontEnd) -> None:
-        bands = front_end.bands
-        require_range("a band's trim", [band.trim for band in bands], 0, (1 << LEVEL_BITS) - 1)
-        require_range("a band's period", [band.period for band in bands], 1, LONGEST_TIME)
         self._front_end, self._passes = front_end, passes(front_end)
-        self._resonators = resonators.Resonators(front_end.bands)
+        self._resonators = resonators.Resonators(len(front_end.bands))
         self._periods = periods.Periods(max(front_end.edge_bands, default=0) + 1)
         self.memories = [*octaves.Octaves.memories, self._resonators.memory, self._periods.memory]
 
@@ -110,6 +108,7 @@ class Meter(wiring.Component):
                 "halving": 1,
                 "has_band": 1,
                 "band": range(len(self._front_end.bands)),
+                "filter": range(len(THIRD_OCTAVES)),
                 "has_edges": 1,
                 "may_rest": 1,
                 "trim": LEVEL_BITS,
@@ -153,6 +152,7 @@ class Meter(wiring.Component):
             filters.i.valid.eq(rings.o.valid & current.has_band),
             filters.i.payload.eq(rings.o.payload),
             filters.band.eq(current.band),
+            filters.filter.eq(current.filter),
             filters.begin.eq(beginning),
             filters.end.eq(ending),
             filters.is_first.eq(rings.is_first),

@@ -17,8 +17,8 @@ RING = whole_depth(FRAME + PAST)
 SPARE = RING - FRAME - PAST
 CLOCKS_A_SAMPLE = 2
 SAMPLE = signed(16 + FRACTION_BITS)
-#: A sample less that of two before, which is all that a resonator needs of its input.
-SLOPE = signed(SAMPLE.width + 1)
+#: What a resonator needs of its input.
+INPUTS = pulse(now=SAMPLE, two_ago=SAMPLE)
 
 
 def clocks_of_pass(octave: int) -> int:
@@ -29,16 +29,16 @@ class Octaves(wiring.Component):
     """Takes samples into a ring, and raises `filled` when it has a whole frame of them.
 
     `begin` starts a pass over the frame at the rate of `octave`, during which `busy` is high. The
-    first slope is in `o` ten clocks later or more, and no two are in successive clocks. An octave's
-    last pass must have `halving`, which makes the frame of the next. `next_frame` follows the last
-    pass of all. `is_first` is high during a stream's first frame, whose past is silence.
+    first sample is in `o` ten clocks later or more, and no two are in successive clocks. An
+    octave's last pass must have `halving`, which makes the frame of the next. `next_frame` follows
+    the last pass of all. `is_first` is high during a stream's first frame, whose past is silence.
 
     Each ring lies from the address of its length to twice that. So shifting an address to the
     right gives that of the same moment an octave lower.
     """
 
     i: In(stream.Signature(signed(16)))
-    o: Out(pulse(slope=SLOPE))
+    o: Out(INPUTS)
     filled: Out(1)
     begin: In(1)
     octave: In(range(OCTAVES))
@@ -99,11 +99,12 @@ class Octaves(wiring.Component):
             full_rate.read.eq(reading & is_full_rate),
             full_rate.addr.eq(Mux(taking, head, place)),
             lower.write.eq(halving & address[0] & ~is_past),
-            lower.w_data.eq(_add_low_pass(m, halving, now)),
+            lower.w_data.eq(_add_low_pass(m, halving, now, one_ago)),
             lower.read.eq(reading & ~is_full_rate),
             lower.addr.eq(Mux(halving, address[1:], address)),
             self.o.valid.eq(playing & ~is_past),
-            self.o.payload.slope.eq(now - two_ago),
+            self.o.payload.now.eq(now),
+            self.o.payload.two_ago.eq(two_ago),
             self.i.ready.eq(stored < FRAME + SPARE),
             self.filled.eq(stored >= FRAME),
             self.busy.eq(~fsm.ongoing("IDLE")),
@@ -111,13 +112,13 @@ class Octaves(wiring.Component):
         return m
 
 
-def _add_low_pass(m: Module, enable: Signal, sample: Signal) -> Signal:
+def _add_low_pass(m: Module, enable: Signal, now: Signal, one_ago: Signal) -> Signal:
     """Return the filter HALVING of the samples with `enable`, rounded to odd.
 
     Its taps are binomial, so it is a chain of stages that each add their last two inputs.
     """
-    total = named(m, "low_pass_0", Mux(enable, sample, 0))  # at other times the adders keep still
-    for stage in range(1, len(HALVING)):
+    total = named(m, "low_pass_1", Mux(enable, now + one_ago, 0))  # else the others keep still
+    for stage in range(2, len(HALVING)):
         before = scratch(f"before_{stage}", total.shape())
         with m.If(enable):
             m.d.sync += before.eq(total)

@@ -38,9 +38,9 @@ STATE = data.StructLayout(
 AFTER_SILENCE = STATE.const({"since_crossing": LONGEST_TIME, "since_edge": LONGEST_TIME})
 #: After so many samples the state no longer depends on what it was before them.
 SETTLING = ARRAY.span + 2 + (LONGEST_TIME + 1) // FINE
-#: A crossing is dated by a division of so many bits, of which the first clock finds the high ones.
-FRACTION_BITS = FINE.bit_length()
-HIGH_BITS = FRACTION_BITS // 2
+#: A crossing is dated by a division, which is over before the next can come, four clocks later.
+DATING_CLOCKS = 3
+DIGITS_A_CLOCK = FINE.bit_length() // DATING_CLOCKS
 
 
 class Periods(wiring.Component):
@@ -65,10 +65,16 @@ class Periods(wiring.Component):
         m = Module()
         m.submodules.states = states = SinglePort(self.memory, spram=False)
         state = STATE(scratch("state", STATE.size))
-        loading, voting, dating, adding = Signal(), Signal(), Signal(), Signal()
-        dividing = Signal()
+        loading, voting, adding, dividing = Signal(), Signal(), Signal(), Signal()
+        # What each sample's vote found moves along these, while its crossing is dated.
+        samples, crossings, edges = (
+            Signal(DATING_CLOCKS + 1, name=name) for name in ("samples", "crossings", "edges")
+        )
+        crosses, is_edge = Signal(), Signal()
         with m.If(self.busy | self.begin | self.i.valid):
-            m.d.sync += [loading.eq(self.begin), voting.eq(self.i.valid), dating.eq(voting)]
+            m.d.sync += [loading.eq(self.begin), voting.eq(self.i.valid), adding.eq(edges[-1])]
+            m.d.sync += samples.eq(Cat(voting, samples))
+            m.d.sync += [crossings.eq(Cat(crosses, crossings)), edges.eq(Cat(is_edge, edges))]
 
         now = scratch("now", SCALED)
         with m.If(self.i.valid):
@@ -78,23 +84,19 @@ class Periods(wiring.Component):
         m.submodules.array = array = Array()
         height = Mux(now < 0, 0, at_most(now[:-1], FULL_HEIGHT))
         m.d.comb += [array.before.eq(state.columns), array.height.eq(height)]
-        crossed, is_edge = scratch("crossed", 1), scratch("is_edge", 1)
-        rise, rest = scratch("rise", SCALED.width), scratch("rest", SCALED.width)
-        high = scratch("high", HIGH_BITS)
         with m.If(voting):
-            crosses = named(m, "crosses", (state.before <= 0) & (now > 0))
             m.d.sync += [state.columns.eq(array.after), state.before.eq(now)]
-            m.d.sync += [crossed.eq(crosses), is_edge.eq(array.is_edge)]
-            with m.If(crosses):
-                divisor = named(m, "divisor", now - state.before, SCALED.width)
-                quotient, remainder = _divide(m, now[:-1], divisor, HIGH_BITS)
-                m.d.sync += [rise.eq(divisor), rest.eq(remainder), high.eq(quotient)]
+            m.d.comb += [is_edge.eq(array.is_edge), crosses.eq((state.before <= 0) & (now > 0))]
 
-        with m.If(dating | adding):
-            m.d.sync += adding.eq(dating & is_edge)
-        with m.If(dating):
-            low, _ = _divide(m, rest.shift_left(1), rise, FRACTION_BITS - HIGH_BITS)
-            since_crossing = Mux(crossed, Cat(low, high), _later(m, state.since_crossing))
+        rise, rest = scratch("rise", SCALED.width), scratch("rest", SCALED.width + 1)
+        fraction = scratch("fraction", FINE.bit_length())
+        with m.If(crosses):
+            m.d.sync += [rise.eq(now - state.before), rest.eq(now[:-1])]
+        with m.Elif(crossings[:DATING_CLOCKS].any()):
+            digits, remainder = _divide(m, rest, rise, DIGITS_A_CLOCK)
+            m.d.sync += [fraction.eq(Cat(digits, fraction)), rest.eq(remainder.shift_left(1))]
+        with m.If(samples[-1]):
+            since_crossing = Mux(crossings[-1], fraction, _later(m, state.since_crossing))
             m.d.sync += state.since_crossing.eq(since_crossing)
             m.d.sync += state.since_edge.eq(_later(m, state.since_edge))
 
@@ -121,17 +123,17 @@ class Periods(wiring.Component):
             m.d.sync += state.eq(Mux(self.is_first, AFTER_SILENCE, states.data))
             m.d.sync += [total.eq(0), count.eq(0)]
         doublings = self.level[STEPS.bit_length() - 1 :]
+        shift = Mux(doublings > UNSHIFTED_DOUBLINGS, doublings - UNSHIFTED_DOUBLINGS, 0)
         m.d.comb += [
+            states.w_data.eq(state),
+            STATE(states.w_data).shift.eq(shift),
             states.addr.eq(self.band),
             states.read.eq(self.begin),
             states.write.eq(self.keep),
             self.mean.eq(total),
             self.found.eq(count != 0),
-            self.busy.eq(loading | voting | dating | adding | dividing),
+            self.busy.eq(loading | voting | samples.any() | adding | dividing),
         ]
-        with m.If(self.keep):  # at other times the RAM's inputs keep still
-            shift = Mux(doublings > UNSHIFTED_DOUBLINGS, doublings - UNSHIFTED_DOUBLINGS, 0)
-            m.d.comb += [states.w_data.eq(state), STATE(states.w_data).shift.eq(shift)]
         return m
 
 

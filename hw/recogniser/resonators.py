@@ -1,25 +1,24 @@
 """A band's filter: `meter.resonate`, twice, with one pair of multipliers."""
 
-from collections.abc import Sequence
-
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from houghchip.hw.recogniser.octaves import SLOPE
+from houghchip.hw.recogniser.octaves import INPUTS
 from houghchip.hw.recogniser.parts import SinglePort, look_up, pulse, whole_depth
 from houghchip.hw.signals import named, scratch
-from houghchip.model.errors import InputError
-from houghchip.model.recogniser.front_end import THIRD_OCTAVES, UNITY, Band, Resonator
+from houghchip.model.recogniser.front_end import THIRD_OCTAVES, UNITY, Resonator
 
 WAVE = signed(24)
 UNITY_SHIFT = UNITY.bit_length() - 1
-#: A gain is a power of two, and so a shift.
+#: A gain is a power of two, and so a shift. Only the bits by which the shifts differ take logic.
+SHIFTS = {each.gain: each.gain.bit_length() - 1 for both in THIRD_OCTAVES for each in both}
+LEAST_SHIFT = min(SHIFTS.values())
 COEFFICIENTS = data.StructLayout(
     {
-        "shift": range(UNITY_SHIFT + 2),
+        "shift": range(max(SHIFTS.values()) - LEAST_SHIFT + 1),
         "feedback": range(-2 * UNITY, 2 * UNITY),
-        "damping": range(UNITY),
+        "negated_damping": range(-UNITY, 0),
     }
 )
 #: Of a band's state: the last two outputs of each resonator.
@@ -28,20 +27,19 @@ MULTIPLIERS = 2
 
 
 class Resonators(wiring.Component):
-    """Runs a slope through the first resonator of `band`, and a clock later through the second.
+    """Runs a sample through the first resonator of `band`, and a clock later through the second.
 
+    `filter` is the place of the band's resonators in THIRD_OCTAVES.
     The result is in `o` two clocks after `i`, and stays for at least two. `begin` fetches the
     band's state in eight clocks, or silence if `is_first`. `end` stores it again, in four.
     """
 
-    def __init__(self, bands: Sequence[Band]) -> None:
-        if any(band.resonators not in THIRD_OCTAVES for band in bands):
-            raise InputError("the core has only the usual resonators, which cannot overflow")
-        self._bands = bands
-        self.memory = whole_depth(len(bands)) * WORDS, WAVE.width
+    def __init__(self, bands: int) -> None:
+        self.memory = whole_depth(bands) * WORDS, WAVE.width
         controls = dict.fromkeys(("begin", "end", "is_first"), In(1))
-        streams = {"i": In(pulse(slope=SLOPE)), "o": Out(pulse(wave=WAVE))}
-        super().__init__(streams | controls | {"band": In(range(len(bands))), "busy": Out(1)})
+        numbers = {"band": In(range(bands)), "filter": In(range(len(THIRD_OCTAVES)))}
+        streams = {"i": In(INPUTS), "o": Out(pulse(wave=WAVE))}
+        super().__init__(streams | controls | numbers | {"busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
@@ -72,10 +70,11 @@ class Resonators(wiring.Component):
             m.d.sync += word.eq(word + 1)
 
         is_second = named(m, "is_second", continuing | (word >= WORDS // 2))
-        rows = [[_coefficients(each) for each in band.resonators] for band in self._bands]
-        both = look_up(m, "coefficients", data.ArrayLayout(COEFFICIENTS, 2), rows, self.band)
+        rows = [[_coefficients(each) for each in both] for both in THIRD_OCTAVES]
+        both = look_up(m, "coefficients", data.ArrayLayout(COEFFICIENTS, 2), rows, self.filter)
         coefficients = COEFFICIENTS(named(m, "chosen", Mux(is_second, both[1], both[0])))
-        slope = named(m, "slope", Mux(is_second, firsts[0] - firsts[2], self.i.payload.slope))
+        now = Mux(is_second, firsts[0], self.i.payload.now)
+        slope = named(m, "slope", now - Mux(is_second, firsts[2], self.i.payload.two_ago))
         one_ago = named(m, "one_ago", Mux(is_second, seconds[0], firsts[0]))
         two_ago = named(m, "two_ago", Mux(is_second, seconds[1], firsts[1]))
         output = _add_resonator(m, coefficients, slope, one_ago, two_ago)
@@ -92,7 +91,7 @@ class Resonators(wiring.Component):
             states.addr.eq(Cat(word, self.band)),
             states.read.eq(fsm.ongoing("FETCH")),
             states.write.eq(storing),
-            states.w_data.eq(Mux(storing, two_ago, 0)),
+            states.w_data.eq(two_ago),
             self.o.payload.wave.eq(seconds[0]),
             self.busy.eq(continuing | self.o.valid | ~fsm.ongoing("RUN")),
         ]
@@ -101,7 +100,7 @@ class Resonators(wiring.Component):
 
 def _coefficients(resonator: Resonator) -> dict[str, int]:
     gain, feedback, damping = resonator
-    return {"shift": gain.bit_length() - 1, "feedback": feedback, "damping": damping}
+    return {"shift": SHIFTS[gain] - LEAST_SHIFT, "feedback": feedback, "negated_damping": -damping}
 
 
 def _add_resonator(
@@ -109,9 +108,9 @@ def _add_resonator(
 ) -> Value:
     """Return the next output. The sums may wrap on the way, since the result is known to fit."""
     shape = signed(WAVE.width + UNITY_SHIFT)
-    driven = named(m, "driven", slope << coefficients.shift, shape)
+    driven = named(m, "driven", (slope << coefficients.shift).shift_left(LEAST_SHIFT), shape)
     fed_back = named(m, "fed_back", one_ago * coefficients.feedback, shape)
-    damped = named(m, "damped", two_ago * coefficients.damping, shape)
-    total = named(m, "total", driven + fed_back - damped, shape)
+    damped = named(m, "damped", two_ago * coefficients.negated_damping, shape)
+    total = named(m, "total", driven + fed_back + damped, shape)
     # A shift alone would round a negative total away from zero.
     return (total + Mux(total[-1], UNITY - 1, 0)).shift_right(UNITY_SHIFT)

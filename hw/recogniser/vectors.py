@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from houghchip.model.bank import SMALL_BANK, Trigger
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import (
     FRAME,
@@ -20,16 +19,6 @@ from houghchip.model.recogniser import (
 )
 from houghchip.model.recogniser.capacity import Capacity
 from houghchip.model.recogniser.design import MAX_BIAS, MAX_SCORE, MAX_UNITS
-
-#: A window of 2,048 samples, and every kind of job and counter.
-TINY_BANK = replace(
-    SMALL_BANK,
-    channels=(SMALL_BANK.channels[-5], *SMALL_BANK.channels[-2:]),
-    stages=(1, 1, 2),
-    trigger=Trigger(reach=256),
-    class_bounds=(4,),
-    flutter_starts=(1, 3),
-)
 
 
 def some_bands(*numbers: int, frames_to_sleep: int | None = None) -> FrontEnd:
