@@ -98,6 +98,13 @@ def test_the_fast_engine_measures_the_same(sound, expected, variant):
     assert np.array_equal(fast.measure(recogniser.front_end, sound), measures)
 
 
+def test_the_array_votes_the_same_where_single_votes_decide(variant):
+    """Such faint noise gives waves that barely reach the array's classes."""
+    front_end = FrontEnd((BANDS[15], replace(BANDS[17], has_edges=True)))
+    faint = np.rint(np.random.default_rng(0).normal(0, 0.6, 60 * FRAME)).astype(np.int16)
+    assert np.array_equal(fast.measure(front_end, faint), meter.measure(front_end, faint))
+
+
 @settings(max_examples=8)
 @given(st.lists(st.integers(0, 100_000), max_size=12))
 def test_chunks_and_engines_change_nothing(sound, expected, variant, cuts):
