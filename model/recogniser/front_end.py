@@ -101,13 +101,10 @@ class FrontEnd:
         if octaves != sorted(octaves, reverse=True):
             raise InputError("a front end's bands must start with those of the lowest rate")
         at_full_rate, *lower = (octaves.count(octave) for octave in range(OCTAVES))
-        require_range(
-            "the number of bands at the full rate", [at_full_rate], 0, MAX_FULL_RATE_BANDS
-        )
+        require_range("the number of full-rate bands", [at_full_rate], 0, MAX_FULL_RATE_BANDS)
         require_range("the number of bands in an octave", lower, 0, MAX_BANDS_IN_A_LOWER_OCTAVE)
-        if any(
-            octaves[:n].count(octaves[n]) >= MAX_BANDS_IN_A_LOWER_OCTAVE for n in self.edge_bands
-        ):
+        places = [n - octaves.index(octaves[n]) for n in self.edge_bands]
+        if max(places, default=0) >= MAX_BANDS_IN_A_LOWER_OCTAVE:
             raise InputError("only the first four bands of an octave can have edges")
         require_range("the number of frames before sleep", [self.frames_to_sleep], 1, 255)
 
@@ -143,7 +140,9 @@ class FrontEnd:
         return f"a recogniser's front end of {len(self.bands)} bands ({self.identity[:4].hex()})"
 
 
+#: `Band.trim` from the lowest band up: the level of a full-scale sine, less FULL_SCALE_LEVEL.
 TRIMS = 18, 24, 29, 18, 24, 29, 18, 24, 29, 18, 25, 29, 19, 25, 30, 20, 26, 32, 22, 29, 19, 26
+#: Above it, edges did not help to name the top keys.
 HIGHEST_EDGES_HZ = 1800
 
 

@@ -79,46 +79,55 @@ def steady_past(levels: Array) -> Past:
 
 
 def next_features(front_end: FrontEnd, measures: Array, past: Past) -> tuple[Frames, Past]:
-    """The features of [..., frame, band, measure], which has one frame or more, and its past."""
-    xp, frames = measures.__array_namespace__(), measures.shape[-3]
+    """Return the features of one frame or more, [..., frame, band, measure], and the new past."""
+    xp = measures.__array_namespace__()
+    frames = measures.shape[-3]
     known = xp.concat([past.levels, xp.maximum(measures[..., 0], QUIETEST)], axis=-2)
     levels = known[..., -frames:, :]
     heights = levels - noise_floors(known)[..., -frames:, :]
+
+    # These two start with the WAKING_FRAMES before the first new frame.
     runs = xp.concat([past.quiet_runs, quiet_runs(front_end, levels, heights, past)], axis=-1)
     asleep = runs >= front_end.frames_to_sleep
-    waking = asleep[..., :-2] | asleep[..., 1:-1]
+    waking = asleep[..., :-2] | asleep[..., 1:-1]  # two frames ago, or one
 
-    since_last_frame = known[..., -frames - 1 :, :]
-    loudest = xp.maximum(xp.max(since_last_frame, axis=-1), DEPTH)
-    now, fallen = loudest[..., 1:], xp.arange(1, frames + 1, dtype=xp.int32)
-    highest = xp.maximum.accumulate(FRAMES_A_STEP_DOWN * now + fallen, axis=-1)
-    peaks = xp.maximum(highest, past.peak) - fallen
-    shape = xp.maximum(levels - now[..., None] + DEPTH, 0)
+    levels_with_last = known[..., -frames - 1 :, :]
+    loudest_with_last = xp.maximum(xp.max(levels_with_last, axis=-1), DEPTH)
+    loudest = loudest_with_last[..., 1:]
+    shape = xp.maximum(levels - loudest[..., None] + DEPTH, 0)
+
+    # In each frame, peak = max(peak - 1, FRAMES_A_STEP_DOWN * loudest). With the number of frames
+    # added to both sides that is a plain running maximum, which needs no loop.
+    elapsed = xp.arange(1, frames + 1, dtype=xp.int32)
+    highest = xp.maximum.accumulate(FRAMES_A_STEP_DOWN * loudest + elapsed, axis=-1)
+    peaks = xp.maximum(highest, past.peak) - elapsed
 
     def change(track: Array, axis: int) -> Array:
         return xp.clip(CHANGE_SCALE * xp.diff(track, axis=axis), -LARGEST_TERM, LARGEST_TERM)
 
     def faded(terms: Array) -> Array:
-        """A faint band says little."""
         return MIDDLE + terms * xp.clip(shape - FAINT, 0, CLEAR) // CLEAR
 
     periods = faded(xp.where(waking[..., None], 0, measures[..., 1]))
+    # In the order of BAND_FEATURES and FRAME_FEATURES.
     in_order = [
         shape,
         xp.minimum(heights, shape),  # so a sound over silence has one height at any loudness
-        faded(change(since_last_frame, -2)),
+        faded(change(levels_with_last, axis=-2)),
         periods[..., np.array(front_end.edge_bands, int)],
-        xp.minimum(peaks // FRAMES_A_STEP_DOWN - now, DEPTH)[..., None],
-        MIDDLE + change(loudest, -1)[..., None],
+        xp.minimum(peaks // FRAMES_A_STEP_DOWN - loudest, DEPTH)[..., None],
+        MIDDLE + change(loudest_with_last, axis=-1)[..., None],
     ]
     first_kept = (known.shape[-2] // FLOOR_BLOCK - EARLIER_BLOCKS) * FLOOR_BLOCK
-    left = Past(known[..., first_kept:, :], peaks[..., -1:], runs[..., -WAKING_FRAMES:])
-    return Frames(xp.concat(in_order, axis=-1), asleep[..., WAKING_FRAMES:]), left
+    new_past = Past(known[..., first_kept:, :], peaks[..., -1:], runs[..., -WAKING_FRAMES:])
+    return Frames(xp.concat(in_order, axis=-1), asleep[..., WAKING_FRAMES:]), new_past
 
 
 def noise_floors(levels: Array) -> Array:
     """[..., frame, band] of all frames but those of the first EARLIER_BLOCKS."""
-    xp, (*batch, frames, bands) = levels.__array_namespace__(), levels.shape
+    xp = levels.__array_namespace__()
+    *batch, frames, bands = levels.shape
+    # What fills the last block comes after every frame, so it changes no floor.
     spare = xp.full((*batch, -frames % FLOOR_BLOCK, bands), FULL_SCALE_LEVEL, dtype=levels.dtype)
     blocks = xp.concat([levels, spare], axis=-2).reshape(*batch, -1, FLOOR_BLOCK, bands)
     so_far = xp.minimum.accumulate(blocks, axis=-2)
@@ -133,6 +142,7 @@ def quiet_runs(front_end: FrontEnd, levels: Array, heights: Array, past: Past) -
     xp, bands = levels.__array_namespace__(), front_end.bands
     is_loud = levels > xp.asarray([band.quiet_level for band in bands])
     has_risen = heights > xp.asarray([band.quiet_height for band in bands])
+    # The new frames count from 1, so the last sound before them has a number of 0 or less.
     numbers = xp.arange(1, levels.shape[-2] + 1, dtype=xp.int32)
     sounds = xp.where(xp.any(is_loud | has_risen, axis=-1), numbers, -past.quiet_runs[..., -1:])
     last_sound = xp.maximum.accumulate(sounds, axis=-1)
