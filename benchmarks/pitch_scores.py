@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
@@ -20,6 +21,7 @@ import librosa
 import mido
 import numpy as np
 import soundfile
+import soxr
 from mir_eval.transcription import match_notes
 
 import houghchip as hc
@@ -33,9 +35,9 @@ from houghchip.classify.melody.keys import KEYS
 from houghchip.classify.melody.transcription import notes_in, shipped
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.training.noises import made_up_noise
-from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.edges import Floats
 from houghchip.model.fast import FastBackend
+from houghchip.model.recogniser import FRONT_END
 from tools.recipes import pitch
 from tools.recipes.job import Job, Places
 from tools.sources import performances, public, sampler
@@ -55,9 +57,9 @@ Transcriber = Callable[[alter.Wave], Floats]
 
 def in_a_room(melody: Melody, random: np.random.Generator) -> Melody:
     """In a place that training never heard, and over noise 35 dB down."""
-    surroundings = Surroundings(rooms=tuple(public.rooms(DATA / "rooms", heard=False)), seed=1)
-    sound = surroundings.in_a_room(melody.sound, random)
-    noise = sound.std() * alter.amplitude_of(-35) * surroundings.noise(len(sound), random)
+    echoes = alter.echoes_of(public.rooms(DATA / "rooms", heard=False), RATE, random)
+    sound = alter.reverberated(melody.sound, echoes, random.uniform(*alter.ECHO_DB))
+    noise = sound.std() * alter.amplitude_of(-35) * alter.noise_or_hum(len(sound), RATE, random, 1)
     return melody._replace(sound=alter.at_peak(sound + noise, 0.5))
 
 
@@ -243,7 +245,10 @@ def silence() -> None:
     for name, some in {
         "speech": sounds(public.speakers(DATA / "talk", heard=False)),
         "machines": sounds(street[::5]),
-        "noise and hum": [alter.at_peak(made_up_noise(n, 1), 0.3) for n in range(60)],
+        "noise and hum": [
+            alter.at_peak(soxr.resample(made_up_noise(n, 1), FRONT_END.sample_rate, RATE), 0.3)
+            for n in range(60)
+        ],
     }.items():
         minutes = sum(map(len, some)) / RATE / 60
         counts = (
@@ -272,9 +277,10 @@ def edges() -> None:
     job = Job(pitch.RECIPE, Places(DATA, Path("build"), Path("build/recipes")), size=0.2)
     material = pitch.material(job)
     for name, told in ("gains and edges", True), ("gains alone", False):
-        model = pitch.train(job, material, () if told else ("period", "jitter", "votes"))
-        # The host's tuning reads the edges too, unless no period is long enough for it.
-        with patch.object(tuning, "SHORTEST_PERIOD", tuning.SHORTEST_PERIOD if told else np.inf):
+        model = pitch.train(job, material, () if told else ("period",))
+        # The host's tuning reads the edges too, unless it trusts no harmonic.
+        settings = tuning.SETTINGS if told else replace(tuning.SETTINGS, highest_harmonic=0)
+        with patch.object(tuning, "SETTINGS", settings):
             compare(name, partial(with_model, model))
 
 

@@ -18,12 +18,12 @@ from houghchip.audio import Recording, Signal
 from houghchip.classify.data import Clip, Dataset
 from houghchip.classify.evaluation.detection import score_detection
 from houghchip.classify.recogniser.model import ChipModel
-from houghchip.classify.training.frames import RATE
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.fast import FastBackend
 from tools.sources import public
 
 DATA = Path(os.environ["HOUGHCHIP_DATA"])
+RATE = 44_100  # at which the clips are altered
 PINK = np.fft.irfft(
     np.fft.rfft(np.random.default_rng(7).normal(size=8 * RATE))
     / np.maximum(np.arange(4 * RATE + 1), 160) ** 0.5

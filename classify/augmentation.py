@@ -62,6 +62,7 @@ class Sometimes(NamedTuple):
 
 
 NEVER = Sometimes(0)
+NOISE_UNDER_HUM_DB = Sometimes(0.25, -80, 0)
 
 
 @dataclass(frozen=True)
@@ -315,6 +316,15 @@ def noise(length: int, rate: int, random: Generator, seed: int = 0) -> Wave:
 def hum(length: int, rate: int, random: Generator, seed: int = 0) -> Wave:
     """Draw the hum of 50 or 60 Hz mains with a power of 1, from nearly pure to a buzz."""
     return _excerpt(_hum_loop(rate, seed, int(random.integers(MADE_UP_HUMS))), length, random)
+
+
+def noise_or_hum(length: int, rate: int, random: Generator, seed: int = 0) -> Wave:
+    """Draw steady noise or, sometimes, hum over such noise, with a power of 1."""
+    steady = noise(length, rate, random, seed)
+    if not NOISE_UNDER_HUM_DB.happens(random):
+        return steady
+    gain = amplitude_of(NOISE_UNDER_HUM_DB.amount(random))
+    return np.asarray((gain * steady + hum(length, rate, random, seed)) / (1 + gain**2) ** 0.5)
 
 
 def new_noise(length: int, rate: int, random: Generator) -> Wave:

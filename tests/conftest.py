@@ -161,14 +161,14 @@ def icestick_build(cli, tmp_path_factory):
 def whistle_model(tmp_path_factory):
     """The file of a recogniser that needs no training, and the pitch of each of its classes.
 
-    A class scores by how far its band stands out from those an octave and a half to each side.
+    A class scores by how far its band stands out from those an octave to each side.
     """
     from houghchip.classify.base.verdict import Thresholds
     from houghchip.classify.recogniser.model import ChipModel
     from houghchip.classify.recogniser.spans import Timing
     from houghchip.model.recogniser import FRONT_END, Layer, Recogniser, Rule
 
-    bands, names = {"low": 6, "high": 12, "unsure": 9}, FRONT_END.feature_names
+    bands, names = {"low": 9, "high": 18, "unsure": 14}, FRONT_END.feature_names
     weights = np.zeros((4, 1, 2 * len(names)), np.int8)
     for unit, band in enumerate(bands.values()):
         for offset, weight in (-3, -4), (0, 8), (3, -4):
@@ -185,4 +185,4 @@ def whistle_model(tmp_path_factory):
         snap_to_onsets=False,
     )
     model.save(path := tmp_path_factory.mktemp("whistles") / "whistles.hcm")
-    return path, {"low": 410, "high": 3280, "unsure": 1160}
+    return path, {"low": 410, "high": 3280, "unsure": 1260}

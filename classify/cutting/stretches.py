@@ -1,6 +1,6 @@
 """What every way of cutting shares: a recording's level over time, and stretches of it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -84,19 +84,18 @@ def cut_out(recording: Recording, rate: int, stretches: Iterable[Stretch]) -> It
         yield np.concatenate(pieces)
 
 
-def bank_samples(recording: Recording, rate: int) -> Iterator[Samples]:
-    """The recording at full scale, so that a quiet file loses no bits.
+def at_full_scale(read: Callable[[], Iterator[Signal]], seconds: float) -> Iterator[Samples]:
+    """Yield a sound of this length without DC and at full scale, so a quiet one loses no bits.
 
-    One sample at rest comes first, so that silence before the sound changes nothing.
+    `read` gives its blocks. A long sound is read twice, so that memory stays flat.
     """
     low, high, total, count = np.inf, -np.inf, 0.0, 0
-    kept = list(recording.blocks(rate)) if recording.seconds < KEPT_SECONDS else None
-    for block in filter(len, kept or recording.blocks(rate)):
+    kept = list(read()) if seconds < KEPT_SECONDS else None
+    for block in filter(len, kept or read()):
         low, high = min(low, block.min()), max(high, block.max())
         total, count = total + block.sum(), count + len(block)
     if high - low < SILENCE:
         raise NothingToHear("it is silent")
     dc = total / count if abs(total / count) > LEAST_DC * (high - low) else 0
-    yield np.zeros(1, np.int16)
-    for block in kept or recording.blocks(rate):
+    for block in kept or read():
         yield quantise(block - dc if dc else block, max(high - dc, dc - low))

@@ -119,10 +119,12 @@ class ChipModel(Model):
 
     def pool(self, recording: Recording, backend: Backend) -> Pool:
         pool = Pool(self.onset_weight, background_bias=self._calibration.caution)
-        chunks = whole_sound(recording, self.integers.sample_rate, self.tail)
-        for piece in self.recognise(chunks, backend):
+        for piece in self.recognise(self._whole_sound(recording), backend):
             pool.add(piece.scores, piece.detections)
         return pool
+
+    def _whole_sound(self, recording: Recording) -> Iterator[Samples]:
+        return whole_sound(recording, self.integers.sample_rate)
 
     def classify_solo(
         self, recording: Recording, backend: Backend

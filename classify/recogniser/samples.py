@@ -5,29 +5,47 @@ from itertools import chain, dropwhile, islice
 
 import numpy as np
 
-from houghchip.audio import NothingToHear, Recording
+from houghchip.audio import NothingToHear, Recording, Signal
 from houghchip.audio.breaks import DeferredError
+from houghchip.audio.conversion import resample
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import live_chunks
 from houghchip.classify.cutting.band import require_below, watch_band
-from houghchip.classify.cutting.stretches import bank_samples, require_length
+from houghchip.classify.cutting.stretches import at_full_scale, require_length
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import STEP
 
 #: The samples of silence after a recording, in which the recogniser finishes with its last sound.
 TAIL = 8 * STEP
-#: So many blocks of a file go to the chip at once. Long chunks are quicker, because an engine
-#: computes the end of the last chunk again for each new one.
+#: So many blocks of a file go to the chip at once. Long chunks are quicker.
 BLOCKS_A_CHUNK = 8
 
 
-def whole_sound(recording: Recording, rate: int, tail: int = TAIL) -> Iterator[Samples]:
-    """What `classify` gives the chip: the sound at full scale, without the zeros before it."""
+def whole_sound(recording: Recording, rate: int) -> Iterator[Samples]:
+    """What `classify` gives the chip: the sound at full scale, and then a tail of silence."""
     require_length(recording.seconds, "clip")
     require_below(recording, rate / 2)
-    chunks = dropwhile(lambda chunk: not chunk.any(), bank_samples(recording, rate))
-    first = np.trim_zeros(next(chunks), "f")
-    return chain([first], chunks, [np.zeros(tail, np.int16)])
+
+    def read() -> Iterator[Signal]:
+        return resample(_from_first_sample(recording), recording.rate, rate)
+
+    yield from at_full_scale(read, recording.seconds)
+    yield np.zeros(TAIL, np.int16)
+
+
+def _from_first_sample(recording: Recording) -> Iterator[Signal]:
+    """Yield the blocks without the zeros before them, and so that the first sample is positive.
+
+    Then neither padding nor the wiring of a microphone can change a verdict. Both would, a little:
+    resampling rings before a sound, and the array finds only rising edges.
+    """
+    blocks = dropwhile(lambda block: not block.any(), recording.blocks(recording.rate))
+    first = np.trim_zeros(next(blocks, np.empty(0)), "f")
+    if not len(first):
+        raise NothingToHear("it is silent")
+    is_inverted = first[0] < 0
+    for block in chain([first], blocks):
+        yield -block if is_inverted else block
 
 
 def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[Samples]:

@@ -6,7 +6,7 @@ windows.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from typing import Protocol, cast
 
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from houghchip.audio import NothingToHear, Recording, estimate_pitch
 from houghchip.classify.cutting.note import LEAST_CLARITY, locate_note
 from houghchip.classify.cutting.sound import Sound, SoundRecipe
-from houghchip.classify.cutting.stretches import bank_samples, require_length
+from houghchip.classify.cutting.stretches import at_full_scale, require_length
 from houghchip.classify.features import FeatureSet
 from houghchip.classify.retired.bank import features, hear
 from houghchip.classify.retired.bank_config import BANK_FRAME, STEPS, BankConfig, Note
@@ -42,7 +42,9 @@ def _bank_of(recipe: SoundRecipe) -> BankConfig:
 
 
 def _notes(recording: Recording, bank: BankConfig) -> Iterator[Note]:
-    for start, window in windows(bank, bank_samples(recording, bank.sample_rate)):
+    sound = at_full_scale(lambda: recording.blocks(bank.sample_rate), recording.seconds)
+    # One sample at rest comes first, so that silence before the sound changes nothing.
+    for start, window in windows(bank, chain([np.zeros(1, np.int16)], sound)):
         yield hear(bank, start, window)
 
 

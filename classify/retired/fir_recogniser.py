@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, dropwhile
 from typing import ClassVar
 
 import numpy as np
 
+from houghchip.audio import Recording
+from houghchip.classify.cutting.band import require_below
+from houghchip.classify.cutting.stretches import at_full_scale, require_length
 from houghchip.classify.modelfile.archive import Reader
 from houghchip.classify.modelfile.format2 import Stored
 from houghchip.classify.recogniser.model import ChipModel
@@ -49,6 +53,16 @@ class FirModel(ChipModel):
 
     def require_supported(self, backend: Backend) -> None:
         require_host(backend, TRAINING_COMMAND)
+
+    def _whole_sound(self, recording: Recording) -> Iterator[Samples]:
+        """Here the zeros before the sound are dropped after resampling."""
+        rate = self.integers.sample_rate
+        require_length(recording.seconds, "clip")
+        require_below(recording, rate / 2)
+        chunks = at_full_scale(lambda: recording.blocks(rate), recording.seconds)
+        chunks = dropwhile(lambda chunk: not chunk.any(), chunks)
+        first = np.trim_zeros(next(chunks), "f")
+        return chain([first], chunks, [np.zeros(self.tail, np.int16)])
 
     def recognise(self, chunks: Iterable[Samples], backend: Backend) -> Iterator[Recognition]:
         self.require_supported(backend)

@@ -21,8 +21,6 @@ from houghchip.model.errors import InputError
 PIECE_SECONDS = 6
 SHORTEST_SECONDS = 0.1  # a shorter recording gives no piece
 TEST_SHARE = 1 / 3
-HUM_SHARE = 0.25  # of the made-up noises
-NOISE_UNDER_HUM_DB = (-80, 0)
 
 
 class Piece(NamedTuple):
@@ -79,13 +77,7 @@ class Surroundings:
         return augmentation.reverberated(signal, echoes, random.uniform(*ECHO_DB))
 
     def noise(self, length: int, random: Generator) -> Wave:
-        """Draw made-up noise of any colour, or hum over such noise, with a power of 1."""
-        noise = augmentation.noise(length, RATE, random, self.seed)
-        if random.random() >= HUM_SHARE:
-            return noise
-        gain = augmentation.amplitude_of(random.uniform(*NOISE_UNDER_HUM_DB))
-        hum = augmentation.hum(length, RATE, random, self.seed)
-        return np.asarray((gain * noise + hum) / (1 + gain**2) ** 0.5)
+        return augmentation.noise_or_hum(length, RATE, random, self.seed)
 
 
 def pieces_of(path: Path, pieces: Sequence[Piece]) -> Iterator[Wave]:

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -19,6 +20,12 @@ from houghchip.classify.training.frames import RATE
 from houghchip.classify.training.surroundings import Surroundings
 from houghchip.classify.training.trainer import RecogniserTrainer
 from houghchip.report.scores import describe
+
+
+@pytest.fixture
+def save(save):
+    """Writes at the chip's rate, in which these tests count samples."""
+    return partial(save, rate=RATE)
 
 
 @pytest.fixture

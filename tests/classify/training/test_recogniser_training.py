@@ -14,7 +14,7 @@ from houghchip.classify.recogniser.pooling import Pool
 from houghchip.classify.training import frames, network, takes
 from houghchip.classify.training.arrangement import Arrangement, Example
 from houghchip.classify.training.background import Part
-from houghchip.classify.training.frames import RATE, mixed
+from houghchip.classify.training.frames import mixed
 from houghchip.classify.training.pretrained import Pretrained
 from houghchip.classify.training.quantise import folded, to_integers
 from houghchip.classify.training.roles import Role
@@ -31,6 +31,7 @@ from houghchip.model.recogniser import FRAME, FRONT_END, fast, golden
 from houghchip.model.recogniser.capacity import Capacity
 from houghchip.workers import Workers
 
+RATE = 44100
 TIME = np.arange(RATE * 3 // 10) / RATE
 NOISE = np.random.default_rng(5).normal(size=20 * RATE)
 HUM = np.sin(2 * np.pi * 50 * np.arange(len(NOISE)) / RATE)
@@ -153,7 +154,7 @@ def test_other_clips_have_no_say_in_training(run):
 
 def test_training_sees_the_chips_own_features(batches):
     measures = network.jax.jit(mixed)(*batches[0][:2])
-    expected = golden.features(np.asarray(measures, np.int64))[0].reshape(-1, INPUTS)
+    expected = golden.features(np.asarray(measures, np.int64)).features.reshape(-1, INPUTS)
     seen = np.vstack(network.jax.jit(frames.inputs_of)(measures))
     assert expected.std() > 10 and (seen == expected).mean() > 0.999
 
@@ -178,7 +179,8 @@ def test_the_integers_follow_the_network(run, batches):
 
 
 def test_mixing_measures_is_like_mixing_sounds():
-    sounds = 8000 * np.sin(2 * np.pi * np.outer([300, 3000], TIME)) * [[1], [0.3]]
+    time = np.arange(frames.RATE * 3 // 10) / frames.RATE
+    sounds = 8000 * np.sin(2 * np.pi * np.outer([300, 3000], time)) * [[1], [0.3]]
     *apart, together = (
         fast.measure(FRONT_END, x.astype(np.int16)) for x in (*sounds, sounds.sum(axis=0))
     )
@@ -187,24 +189,25 @@ def test_mixing_measures_is_like_mixing_sounds():
     assert loud.sum() >= 2 and np.abs(mix - together[-1])[loud, :2].max() <= 3
 
 
-def demands_of(sound, length):
-    return takes.demands_of(sound, length, FOR_CLIPS.targets)[0]
+def demands_of(sound, spare_frames):
+    sound = soxr.resample(sound, RATE, frames.RATE)
+    return takes.demands_of(sound, len(sound) // FRAME + spare_frames, FOR_CLIPS.targets)[0]
 
 
 def test_every_event_of_a_clip_is_a_target():
     sound = np.tile(np.pad(call("steady", 0), (RATE // 2, 0)), 3).astype(np.float32)
-    targets = demands_of(sound, len(sound) // FRAME + 12)
+    targets = demands_of(sound, 12)
     runs = targets[np.flatnonzero(np.diff(targets, prepend=-1))].tolist()
     assert runs.count(Demand.NAMED) == 3
     assert runs[-3:] == [Demand.NAMED, Demand.OPTIONAL, Demand.NO_SOUND]
-    steady = demands_of(NOISE[: 3 * RATE].astype(np.float32), 140)
+    steady = demands_of(NOISE[: 3 * RATE].astype(np.float32), 11)
     assert (steady[20:125] == Demand.NAMED).all()
 
 
 @pytest.mark.parametrize(("gain", "events"), [(0.25, 1), (1, 2)])
 def test_a_faint_burst_just_after_a_sound_belongs_to_it(gain, events):
     sound = np.r_[call("steady", 0), np.zeros(RATE // 6), gain * call("steady", 0), np.zeros(RATE)]
-    named = demands_of(sound.astype(np.float32), len(sound) // FRAME + 1) == Demand.NAMED
+    named = demands_of(sound.astype(np.float32), 1) == Demand.NAMED
     assert np.diff(named, prepend=False).sum() == 2 * events
 
 
