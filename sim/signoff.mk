@@ -42,7 +42,7 @@ routed-gowin: $(DEV_READY) ## Run a real note through the Tang Nano's routed net
 	$(BIN)/houghchip build --board tangnano9k -o build/routed-gowin
 	$(SIGNOFF) netlist --built build/routed-gowin "$(SIGNOFF_NOTE)"
 
-fmax: $(DEV_READY) ## Place and route the parallel core alone on an ECP5-25F
+fmax: $(DEV_READY) ## Place and route the parallel core alone on an ECP5-25F, at three seeds
 	$(SIGNOFF) fmax build/fmax $(ARGS)
 
 asic: $(DEV_READY) ## Estimate area, speed and power in the cells of LIBERTY=path

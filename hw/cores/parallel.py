@@ -19,6 +19,8 @@ from houghchip.model.config import FULL_SCALE, ChipConfig
 FIRST_HIGH_PLANE = 3
 #: It looks for such counts at one lag in so many. In that time a count of 3 cannot pass 7.
 LAGS_A_LOOK = 3
+#: So many neighbouring elements share a copy of `shift`, which can then be placed close to them.
+ELEMENTS_A_SHIFT = 6
 
 
 class ParallelCore(wiring.Component):
@@ -47,10 +49,12 @@ class ParallelCore(wiring.Component):
     def __init__(self, config: ChipConfig) -> None:
         self.config = config
         self._picker = Picker(config)
-        self.latency = self._picker.latency + 6 + PipelinedLevel.latency * (config.max_gain > 1)
+        self.latency = self._picker.latency + 6
+        if config.max_gain > 1:
+            self.latency += PipelinedLevel.latency
         # Each step, a sample or a flush, gives at most one output. Between a look at the queue
-        # and the last such output lie `room`, the four `steps`, and the picker.
-        self._under_way = self._picker.latency + 5
+        # and the last such output lie `has_room`, `room`, the four `steps`, and the picker.
+        self._under_way = self._picker.latency + 6
         # There is room while one word at most is stored, which a reader that keeps up ensures.
         self.queue_depth = self._under_way + 2
         super().__init__(core_signature(config))
@@ -63,7 +67,8 @@ class ParallelCore(wiring.Component):
         wiring.connect(m, picker.o, queue.i)
         wiring.connect(m, queue.o, wiring.flipped(self.o))
 
-        has_room = queue.stored[1:] == 0
+        # The queue lies at the far end of the chain, so its answer takes a whole clock to come.
+        has_room = Signal(init=1)
         room = Signal()
         silence = Signal(range(span + 3))  # steps of it still owed to the stream that ended
         flushing = Signal()
@@ -72,6 +77,7 @@ class ParallelCore(wiring.Component):
         ending = taken & i.payload.last
         still_flushing = ending | flushing & ~(room & (silence == 1))
         m.d.sync += [
+            has_room.eq(~queue.several),
             room.eq(has_room),
             flushing.eq(still_flushing),
             i.ready.eq(has_room & ~still_flushing),
@@ -86,14 +92,12 @@ class ParallelCore(wiring.Component):
         was_silent = Signal()
         comparing = Signal(2)
         steps = Signal(4)  # a step: for two clocks it is compared, then counted, and then done
-        shift = scratch("shift", 1)  # a copy of `steps[2]` that can be placed amid the elements
         real = scratch("real", 3)  # whether that sample is the stream's own
         live = Signal(span + 1)  # which columns lie inside the signal; the first is still empty
         m.d.sync += [
             sample.eq(Mux(flushing, 0, i.payload.sample)),
             comparing.eq(Cat(stepping & ~(silent & was_silent), comparing)),
             steps.eq(Cat(stepping, steps)),
-            shift.eq(steps[1]),
             real.eq(Cat(~flushing, real)),
         ]
         with m.If(stepping):
@@ -104,11 +108,14 @@ class ParallelCore(wiring.Component):
         elements = [Element(self.config, lag) for lag in range(1, span + 1)]
         for lag, element in enumerate(elements, start=1):
             m.submodules[f"element_{lag}"] = element
-            m.d.comb += [
-                element.sample.eq(sample),
-                element.comparing.eq(comparing),
-                element.shift.eq(shift),
-            ]
+            m.d.comb += [element.sample.eq(sample), element.comparing.eq(comparing)]
+        for first in range(0, span, ELEMENTS_A_SHIFT):
+            shift = scratch(f"shift_{first + 1}", 1)
+            # Each copy of `steps[2]` has an enable of its own, or synthesis would merge them.
+            with m.If(steps[1] | shift):
+                m.d.sync += shift.eq(steps[1])
+            for element in elements[first : first + ELEMENTS_A_SHIFT]:
+                m.d.comb += element.shift.eq(shift)
         m.d.comb += [elements[0].i.voted.eq(~live[0]), elements[0].i.tall.eq(~live[0])]
         for left, right in pairwise(elements):
             wiring.connect(m, left.o, right.i)
@@ -217,7 +224,10 @@ class Element(wiring.Component):
         fours = getattr(self.i, "plane_2", Const(0))[: self._watched]
         m.d.comb += [self.o.voted.eq(voted), self.o.tall.eq(tall)]
         with m.If(self.shift & (self.i.voted | reached[0] | voted)):
-            m.d.sync += [voted.eq(self.i.voted | reached[0]), tall.eq(self.i.tall | fours.any())]
+            # `~voted` changes nothing here. Without it, synthesis builds the enable from the LUT
+            # of this line, and a second LUT before so many flip-flops limits the clock.
+            m.d.sync += voted.eq(self.i.voted | reached[0] | ~voted)
+            m.d.sync += tall.eq(self.i.tall | fours.any())
             m.d.sync += counts[:FIRST_HIGH_PLANE]
         with m.If(self.shift & (self.i.tall | tall)):
             m.d.sync += counts[FIRST_HIGH_PLANE:]
@@ -237,20 +247,26 @@ class Element(wiring.Component):
             looked_up = Signal(2 * width if low else width, name=f"table_{low // 4}")
             with m.Switch(self.sample[low : low + 4]):
                 for value in range(-8, 8) if low == 12 else range(16):  # the top one is signed
-                    bits = [value >= d for d in digits] + [value > d for d in digits if low]
+                    bits = [value < d for d in digits] + [value <= d for d in digits if low]
                     with m.Case(value & 15):
                         m.d.comb += looked_up.eq(sum(bit << n for n, bit in enumerate(bits)))
             verdict = scratch(f"digit_{low // 4}", len(looked_up))
             with m.If(self.comparing[0]):
-                m.d.sync += verdict.eq(looked_up)
+                # The table holds the opposite answers. If its zeros went straight to a flip-flop,
+                # synthesis would make a reset of them, which is slower than the LUT.
+                m.d.sync += verdict.eq(~looked_up)
             at_least.append(verdict[:width])
             above.append(verdict[width:])
 
         def decide(digit: int, on_a_tie: Value) -> Value:
             return above[digit] | at_least[digit] & on_a_tie
 
-        # Byte by byte, because limits that have a byte in common then share its LUT.
-        return decide(3, above[2]) | decide(3, at_least[2]) & decide(1, at_least[0])
+        # Byte by byte, because limits that have a byte in common then share its LUT. As a choice
+        # by the low byte it stays two LUTs deep, where synthesis makes three of the usual form.
+        high_above = decide(3, above[2])
+        high_at_least = decide(3, at_least[2])
+        low_at_least = named(m, "low_at_least", decide(1, at_least[0]))
+        return low_at_least & high_at_least | ~low_at_least & high_above
 
 
 class Picker(wiring.Component):
@@ -359,7 +375,9 @@ class Picker(wiring.Component):
                 votes = scratch(f"votes_{stage}_{n}", len(high))
                 place = scratch(f"place_{stage}_{n}", stage + 1)
                 with m.If(enables[stage]):
-                    m.d.sync += votes.eq(Mux(low_wins, low, high))
+                    # The lower class may have fewer bits. It wins only if the others are 0.
+                    both, extra = high[: len(low)], high[len(low) :]
+                    m.d.sync += votes.eq(Cat(Mux(low_wins, low, both), extra))
                     m.d.sync += place.eq(Cat(Mux(low_wins, low_place, high_place), low_wins))
                 entries.append((votes, place))
         return votes, self._config.classes - place
@@ -373,12 +391,14 @@ def _at_least(a: Value, b: Value) -> Value:
 
 
 class Queue(wiring.Component):
-    """A FIFO whose writer must see for itself, by `stored`, that there is room.
+    """A FIFO whose writer must see for itself that there is room.
 
     Amaranth's own FIFOs test for that before each write, which is too slow for the parallel core,
-    and synthesis adds logic to them for a collision that cannot happen. `stored` counts the words
-    in the RAM, and leaves out the one in `o`. `filled` says that it is not 0. A word reaches `o`
-    in two clocks.
+    and synthesis adds logic to them for a collision that cannot happen.
+
+    `filled` says that the RAM holds a word, and `several` that it holds more than one. The word in
+    `o` has left the RAM. `stored` counts the words, but is one too high for a clock after each
+    read. A word reaches `o` in two clocks.
     """
 
     def __init__(self, shape: ShapeLike, depth: int) -> None:
@@ -389,12 +409,13 @@ class Queue(wiring.Component):
                 "o": Out(stream.Signature(shape)),
                 "stored": Out(range(depth + 1)),
                 "filled": Out(1),
+                "several": Out(1),
             }
         )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word, filled = Value.cast(self.i.payload), self.filled
+        word, stored, filled = Value.cast(self.i.payload), self.stored, self.filled
         m.submodules.ring = ring = memory.Memory(
             shape=len(word), depth=self.depth, init=[], attrs={"no_rw_check": 1}
         )
@@ -409,9 +430,15 @@ class Queue(wiring.Component):
         for port in write, read:
             with m.If(port.en):
                 m.d.sync += port.addr.eq(Mux(port.addr == self.depth - 1, 0, port.addr + 1))
-        with m.If(write.en & ~read.en):
-            m.d.sync += [self.stored.eq(self.stored + 1), filled.eq(1)]
-        with m.Elif(read.en & ~write.en):
-            m.d.sync += [self.stored.eq(self.stored - 1), filled.eq(self.stored != 1)]
+
+        # `read.en` drives every bit of `o`, and so comes too late for a counter in the same clock.
+        was_read = Signal()
+        m.d.sync += was_read.eq(read.en)
+        with m.If(write.en & ~was_read):
+            m.d.sync += stored.eq(stored + 1)
+        with m.Elif(was_read & ~write.en):
+            m.d.sync += stored.eq(stored - 1)
+        m.d.comb += self.several.eq(~stored.matches(0, 1) & ~(was_read & (stored == 2)))
+        m.d.sync += filled.eq(write.en | self.several | filled & ~read.en)
         m.d.sync += self.o.valid.eq(filled | self.o.valid & ~self.o.ready)
         return m

@@ -70,15 +70,21 @@ def check_netlist(folder: Path, note: Path, built: bool) -> None:
 @commands.command()
 @click.argument("folder", type=PATH)
 @click.option("--core", type=click.Choice(list(CORES)), default="parallel")
-@click.option("--seed", default=1, help="Of the placer.")
-def fmax(folder: Path, core: str, seed: int) -> None:
-    """Place and route the default array on an ECP5. It must reach 160 MHz."""
-    mhz, used = netlist.route_for_ecp5(folder, CORES[core](CONFIG), seed)
-    click.echo(
-        f"{core} core on LFE5U-25F-6: {mhz:.1f} MHz, {used['TRELLIS_COMB']} LUTs, "
-        f"{used['TRELLIS_FF']} flip-flops, {used['DP16KD']} block RAMs"
-    )
-    raise SystemExit(mhz < netlist.TARGET_MHZ)
+@click.option(
+    "--seed", "seeds", multiple=True, default=(1, 2, 3), help="Of the placer. Repeatable."
+)
+def fmax(folder: Path, core: str, seeds: tuple[int, ...]) -> None:
+    """Place and route the default array on an ECP5. It must reach 170 MHz at every seed."""
+    netlist.synthesise_alone(folder, CORES[core](CONFIG))
+    speeds = []
+    for seed in seeds:
+        mhz, used = netlist.route_for_ecp5(folder, seed)
+        speeds.append(mhz)
+        click.echo(
+            f"{core} core on LFE5U-25F-6, seed {seed}: {mhz:.1f} MHz, {used['TRELLIS_COMB']} LUTs, "
+            f"{used['TRELLIS_FF']} flip-flops, {used['DP16KD']} block RAMs"
+        )
+    raise SystemExit(min(speeds) < netlist.TARGET_MHZ)
 
 
 if __name__ == "__main__":

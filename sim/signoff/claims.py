@@ -98,12 +98,16 @@ def parallel(config: ChipConfig) -> Proof:
     core = ParallelCore(config)
     claims, depth = stream_rules(core), core.queue_depth
     inner = claims.inner
-    stored, flushing, silence = inner["queue.stored"], inner["flushing"], inner["silence"]
+    flushing, silence = inner["flushing"], inner["silence"]
+    counted, was_read = inner["queue.stored"], inner["queue.was_read"]
+    stored = counted - was_read
+    claims.always(stored >= 0, counted <= depth, inner["queue.several"] == (stored > 1))
     claims.when(inner["queue.i__valid"], stored < depth)
     claims.when(claims.past((stored != 0) & ~core.o.valid & ~ResetSignal()), core.o.valid)
 
     # The queue has a place for every step that is under way.
-    steps = Cat(inner["room"], inner["steps"], inner["picker.valids"], inner["queue.i__valid"])
+    stages = "has_room", "room", "steps", "picker.valids", "queue.i__valid"
+    steps = Cat(inner[name] for name in stages)
     claims.always(stored + sum(steps) <= depth, inner["queue.filled"] == (stored != 0))
     # The words that are counted lie between the two addresses.
     head, tail = inner["queue.ring.write_address"], inner["queue.ring.address"]

@@ -30,7 +30,7 @@ from houghchip.sim.host.virtual import DRIVER, SimulatedPort
 from houghchip.sim.rtl import cxxrtl
 
 TOP = "houghchip_array"
-TARGET_MHZ = 160
+TARGET_MHZ = 170
 #: The yosys commands that read the models of a library's cells.
 ECP5_CELLS = "read_verilog -DNO_INCLUDES +/ecp5/cells_sim.v"
 ICE40_CELLS = "read_verilog -defer -DNO_ICE40_DEFAULT_ASSIGNMENTS +/ice40/cells_sim.v"
@@ -64,12 +64,16 @@ def synthesise_for_ecp5(folder: Path, verilog: str, top: str = TOP) -> None:
     toolchain.run("yosys", "-l", "synthesis.log", "-p", f"read_verilog top.v; {script}", cwd=folder)
 
 
-def route_for_ecp5(folder: Path, core: wiring.Component, seed: int) -> tuple[float, dict[str, int]]:
-    """Place and route a core alone on an ECP5-25F. Returns its Fmax in MHz, and its cells."""
-    synthesise_for_ecp5(folder, to_verilog(Registered(Flat(core)), "top"), "top")
+def synthesise_alone(folder: Path, core: wiring.Component) -> None:
+    """Leave in `folder` the ECP5 netlist of a core that has a register on each port."""
+    synthesise_for_ecp5(folder, to_verilog(Registered(Flat(core)), "top", compact=True), "top")
+
+
+def route_for_ecp5(folder: Path, seed: int) -> tuple[float, dict[str, int]]:
+    """Place and route that netlist on an ECP5-25F. Returns its Fmax in MHz, and its cells."""
     options = (
         f"--25k --package CABGA381 --speed 6 --freq {TARGET_MHZ} --seed {seed} --timing-allow-fail "
-        "--json top.json --report report.json --log nextpnr.log"
+        f"--json top.json --report report.json --log nextpnr-{seed}.log"
     )
     toolchain.run("nextpnr-ecp5", *options.split(), cwd=folder)
     report = json.loads((folder / "report.json").read_text())

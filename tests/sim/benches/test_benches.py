@@ -94,7 +94,7 @@ def test_chip_behind_a_level_stage(bench, core):
     ("right", "wrong", "symptom"),
     [
         ("right_votes > held_votes", "right_votes >= held_votes", r"corners: output \d+ is"),
-        (r"! stored\[\d:1\]", "1'h1", "blocked_output"),
+        ("[~!] several", "1'h1", "blocked_output"),
     ],
     ids=["tie goes to the later column", "full queue does not stop the input"],
 )
