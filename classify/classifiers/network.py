@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from houghchip.classify.classifiers import Classifier, Labels
 from houghchip.classify.classifiers.predictor import Predictor
@@ -16,7 +17,7 @@ from houghchip.model.errors import InputError
 
 MOST_LAYERS = 8
 MOST_UNITS = 4096
-#: The rows of one step.
+#: The rows of one step. scikit-learn gets each of them twice.
 BATCH = 128
 FIRST_LEARNING_RATE = 0.004
 #: The number of steps at one learning rate. Between rounds, weights decay and Adam starts afresh.
@@ -80,7 +81,7 @@ def fit_net(rows: Floats, labels: Labels, settings: Settings, seed: int) -> Netw
     network = MLPClassifier(
         hidden_widths(settings),
         alpha=0,
-        batch_size=BATCH,
+        batch_size=2 * BATCH,
         beta_2=0.99,
         max_iter=1,
         warm_start=True,
@@ -91,9 +92,10 @@ def fit_net(rows: Floats, labels: Labels, settings: Settings, seed: int) -> Netw
     for done in range(0, steps, ROUND):
         count = min(ROUND, steps - done)
         rate = FIRST_LEARNING_RATE * (1 - (done + count / 2) / steps)
+        inputs, targets, shares = examples.draw(count * BATCH)
         network.set_params(learning_rate_init=rate)
         with _fixed_length_training():
-            network.fit(*examples.draw(count * BATCH))
+            network.fit(inputs, targets, sample_weight=shares)
         for values in network.coefs_ + network.intercepts_:
             values *= (1 - rate * float(settings["decay"])) ** count
 
@@ -110,33 +112,33 @@ def fit_net(rows: Floats, labels: Labels, settings: Settings, seed: int) -> Netw
 class _Examples:
     """Draws the rows of a round, with dropout, and their targets.
 
-    scikit-learn takes only hard targets. So a share of them is paired with a row of any class,
-    which on average gives the same gradient as smoothed targets.
+    scikit-learn takes only hard targets. So each row comes twice, with its own class and with a
+    class at random. Their weights make the gradient, on average, that of a smoothed target.
     """
 
     def __init__(self, rows: Floats, classes: Integers, dropout: float, seed: int) -> None:
         self._random = np.random.default_rng(seed)
-        self._rows = rows[np.argsort(classes, kind="stable")].astype(np.float32)
-        self._counts = np.bincount(classes)
-        self._first_rows = np.cumsum(self._counts) - self._counts
-        longest_round = max(ROUND * BATCH, len(self._counts))
+        self._rows = rows.astype(np.float32)
+        self._classes = classes
+        counts = np.bincount(classes)
+        self._class_count = len(counts)
+        self._chances = 1 / (len(counts) * counts[classes])  # the same for every class
+        longest_round = max(ROUND * BATCH, len(counts))
         shape = longest_round + SPARE_MASKS, rows.shape[1]
         is_kept = self._random.random(shape, np.float32) >= dropout
         self._masks = is_kept / np.float32(1 - dropout)
 
-    def draw(self, size: int) -> tuple[Floats, Integers]:
-        """Every class is among the targets, since a warm start demands that."""
-        random = self._random
-        all_classes = np.arange(len(self._counts))
-        size = max(size, len(all_classes))
-        targets = np.resize(random.permutation(all_classes), size)
-        classes = targets.copy()
-        smoothed = round(SMOOTHING * size)
-        classes[:smoothed] = random.choice(all_classes, smoothed)
-        drawn = self._first_rows[classes] + random.integers(self._counts[classes])
-        order = random.permutation(size)
-        masks = self._masks[random.integers(SPARE_MASKS) :][:size]
-        return self._rows[drawn[order]] * masks, targets[order]
+    def draw(self, size: int) -> tuple[Floats, Integers, NDArray[np.float32]]:
+        """Return the inputs, targets and weights of `size` pairs of rows."""
+        # A warm start demands that every class is among the targets.
+        size = max(size, self._class_count)
+        any_classes = self._random.permutation(np.arange(size) % self._class_count)
+        drawn = self._random.choice(len(self._rows), size, p=self._chances)
+        masks = self._masks[self._random.integers(SPARE_MASKS) :][:size]
+        inputs = np.repeat(self._rows[drawn] * masks, 2, axis=0)
+        targets = np.column_stack([self._classes[drawn], any_classes]).ravel()
+        weights = np.tile([1 - SMOOTHING, SMOOTHING], size).astype(np.float32)
+        return inputs, targets, weights
 
 
 @contextmanager
