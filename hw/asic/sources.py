@@ -11,6 +11,11 @@ from houghchip.model.errors import InputError
 
 #: A larger memory is refused without a macro: it would take an hour, and nobody would build it so.
 MOST_BITS_IN_CELLS = 32_768
+#: This follows the export's own description.
+CHANGES = """\
+// houghchip asic has changed this export for a chip. No register has an initial value, a reset is
+// part of its register's enable, and a RAM either has only the words in use or is in macros.v.
+"""
 
 
 class Memory(NamedTuple):
@@ -36,7 +41,8 @@ def with_macros(
     Raises InputError if a large one fits no macro.
     """
     memories = [Memory(ram, _shape(ram, library, save_power)) for ram in rams]
-    core, wrappers = _with_resets_inside_enables(exported), []
+    core = _with_resets_inside_enables(exported).replace("`timescale", f"{CHANGES}`timescale", 1)
+    wrappers = []
     for ram, shape in memories:
         name = ram.module_name(top)
         (module,) = re.findall(rf"(?ms)^(?:// [^\n]*\n)*module {name}\(.*?^endmodule\n", core)

@@ -20,7 +20,7 @@ ELABORATE = """
 read_verilog core.v macros.v; hierarchy -top {top}; proc -norom; flatten -noscopeinfo
 opt_expr -mux_undef; opt_reduce; opt_clean; memory_collect; memory_map
 """
-# A reset becomes part of the enable and of the data, so that it passes a clock gate.
+# Any reset that yosys infers becomes part of the enable and the data, so that it passes a gate.
 TO_SINGLE_BITS = """
 hierarchy -top top
 opt; wreduce; peepopt; alumacc; opt -fast -full; techmap; opt -fast

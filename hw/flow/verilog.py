@@ -89,7 +89,7 @@ class ExportFiles:
         self._outdated = []
         for role, path in self._possible.items():
             if role not in roles and path.is_file() and path.stat().st_size:
-                with suppress(InputError):  # the file is the user's own
+                with suppress(InputError, store.CannotWrite):  # the user's own, or protected
                     self._require_replaceable(role)
                     self._outdated.append(path)
 

@@ -158,6 +158,7 @@ def test_no_file_of_an_earlier_export_stays_beside_a_new_core(cli, tmp_path, sma
     assert set(tmp_path.iterdir()) == set(map(Path, written))
     for name in "top.h", "top_image.hex":
         (tmp_path / name).write_text("// mine")
+    (tmp_path / "top.h").chmod(0o444)
     assert cli("verilog", "-o", tmp_path / "top.v", *SMALL).exit_code == 0
     assert (tmp_path / "top.h").read_text() == (tmp_path / "top_image.hex").read_text() == "// mine"
 
