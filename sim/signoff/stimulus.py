@@ -150,11 +150,36 @@ def _array_scripts(core: Array, config: ChipConfig, length: int) -> Iterator[Scr
         script.play(config, np.array([0] * start + ramp[start:], np.int16))
     yield script
 
+    if isinstance(core, ParallelCore):
+        script = Script("close contests")
+        script.play(config, *_close_contests(config))
+        yield script
+
     for seed, samples in enumerate([length // 10, length], start=8):
         script = set_up(Script("random edges", idle=0.01))
         script.play(config, vectors.rough_edges(config, samples, seed))
         script.play(config, *_near_limits(config, samples // 2, seed))
         yield script
+
+
+def _close_contests(config: ChipConfig) -> Iterator[Samples]:
+    """Yield edges in which two classes have the same number of votes, or differ by one.
+
+    The classes are a power of two apart, so that they meet in each round of the picker. The lower
+    class gets the first lags, because it cannot reach the later ones.
+    """
+    distances = [1 << bit for bit in range(config.classes.bit_length())]
+    for low, distance in product(range(1, config.classes), distances):
+        if low + distance > config.classes:
+            continue
+        low_ramp = vectors.ramp(config, low)
+        high_ramp = vectors.ramp(config, low + distance)
+        for low_votes in range(config.threshold, len(low_ramp)):
+            for high_votes in low_votes - 1, low_votes, low_votes + 1:
+                end = 1 + low_votes + high_votes
+                if end <= len(high_ramp):
+                    edge = low_ramp[: 1 + low_votes] + high_ramp[1 + low_votes : end]
+                    yield np.array(edge, np.int16)
 
 
 def _near_limits(config: ChipConfig, length: int, seed: int) -> list[Samples]:
@@ -285,6 +310,7 @@ def _recogniser_scripts(front_end: FrontEnd) -> Iterator[Script]:
         scores, rule = np.eye(MAX_UNITS, dtype=int)[leaders], Rule(MAX_UNITS - 1, 0, attack, 0, 1)
         model = scripted_recogniser(front_end, scores, rule, step_frames=1)
         _play_silence(script, model, MAX_KERNEL)
+    _play_silence(script, _lowest_scores(front_end), MAX_KERNEL)
     yield script
 
     script = Script("patient rules")
@@ -422,6 +448,17 @@ def _close_contest(front_end: FrontEnd, rng: np.random.Generator, bits: float) -
     rule = Rule(named, threshold, attack, release, hold)
     model = scripted_recogniser(front_end, scores, rule, gain, step_frames=1)
     return replace(model, layers=(model.layers[0], replace(model.layers[1], biases=biases)))
+
+
+def _lowest_scores(front_end: FrontEnd) -> Recogniser:
+    """Return a recogniser whose scores are the lowest there are in every second step.
+
+    In the steps between, a score has its low bits set, of which nothing may stay in the maxima.
+    """
+    scores = [[0, 126], [0, 0]] * (MAX_KERNEL // 2)
+    model = scripted_recogniser(front_end, scores, Rule(1, 0, 1, 0, 1), step_frames=1)
+    scorer = replace(model.layers[1], biases=np.full(2, -MAX_SCORE))
+    return replace(model, layers=(model.layers[0], scorer))
 
 
 def _powers_of_two(bank: BankConfig) -> Samples:
