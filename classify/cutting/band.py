@@ -1,5 +1,6 @@
 """Refuses sound that lies above what the features can hear, such as the calls of bats."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -17,9 +18,28 @@ ROOMY = 2.2
 def require_below(recording: Recording, highest_hz: float) -> None:
     """Raises NothingToHear if there is more power above `highest_hz` than below it."""
     rate = recording.rate
-    if rate > ROOMY * highest_hz:
+    if rate > ROOMY * highest_hz and not _is_plainly_below(recording, highest_hz):
         blocks = (Block(rate, signal[:, None]) for signal in recording.blocks(rate))
         deque(watch_band(blocks, highest_hz, every=1), 0)
+
+
+def _is_plainly_below(recording: Recording, highest_hz: float) -> bool:
+    """Tell without a spectrum that under a quarter of the power can lie above `highest_hz`.
+
+    A tone's differences from sample to sample have 4 sin²(π hz / rate) times its power.
+    """
+    size = _frame_size(recording.rate, highest_hz)
+    power = power_of_differences = 0.0
+    for block in recording.blocks(recording.rate):
+        whole = block[: len(block) // size * size]
+        sums, differences = whole.reshape(-1, size).sum(axis=1), whole[1:] - whole[:-1]
+        power += whole @ whole - sums @ sums / size  # without DC and rumble, as in `watch_band`
+        power_of_differences += differences @ differences
+    return power_of_differences < math.sin(math.pi * highest_hz / recording.rate) ** 2 * power
+
+
+def _frame_size(rate: int, highest_hz: float) -> int:
+    return 2 * max(BINS, 1 << round(8 * rate / highest_hz).bit_length())
 
 
 def watch_band(blocks: Iterable[Block], highest_hz: float, every: int = 4) -> Iterator[Block]:
@@ -31,7 +51,7 @@ def watch_band(blocks: Iterable[Block], highest_hz: float, every: int = 4) -> It
         if rate <= ROOMY * highest_hz:
             yield from alike
             continue
-        size = 2 * max(BINS, 1 << round(8 * rate / highest_hz).bit_length())
+        size = _frame_size(rate, highest_hz)
         power, taper = np.zeros(size // 2 + 1), np.hanning(size)
         for block in alike:
             yield block

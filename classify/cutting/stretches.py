@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
+import soxr
 
 from houghchip.audio import NothingToHear, Recording, Signal, quantise
 from houghchip.model.edges import Floats, Samples
@@ -66,6 +67,22 @@ def sounding(signal: Signal) -> Stretch:
     start, stop = first_away(signal, 0), len(signal) - first_away(signal[::-1], 0)
     before, after = (first_away(x, x[0]) for x in (signal[start:stop], signal[start:stop][::-1]))
     return start + max(before - 1, 0), stop - max(after - 1, 0)
+
+
+def sounding_at(recording: Recording, rate: int) -> tuple[float, Signal]:
+    """The second at which the digital silence before a sound ends, and the sound at `rate`.
+
+    Its padding and its DC go first, since a resampler would ring where they meet the sound.
+    """
+    signal = recording.signal(recording.rate)
+    start, stop = sounding(signal)
+    # A knock keeps enough of the silence after it to be judged.
+    stop = max(stop, start + round(2 * SHORTEST_SECONDS * recording.rate))
+    signal = signal[start:stop]
+    signal -= signal.mean()
+    if recording.rate != rate:
+        signal = soxr.resample(signal, recording.rate, rate)
+    return start / recording.rate, signal
 
 
 def cut_out(recording: Recording, rate: int, stretches: Iterable[Stretch]) -> Iterator[Signal]:
