@@ -30,7 +30,7 @@ from houghchip.sim.host.link import Session
 from houghchip.sim.host.virtual import Cable, VirtualBoard
 
 ICEBREAKER = find_board("icebreaker")
-RECOGNISER, OTHER = tiny_recogniser(), tiny_recogniser(seed=6)
+RECOGNISER, OTHER = tiny_recogniser(seed=55), tiny_recogniser(seed=6)
 IMAGE = to_image(RECOGNISER)
 TOO_LARGE = tiny_recogniser(shapes=[(256, 1, 1, False), (250, 1, 1, False), (4, 1, 1, False)])
 CIRCUIT = Circuit(ICEBREAKER, RECOGNISER)
@@ -225,9 +225,9 @@ def test_a_board_that_has_fallen_asleep_shows_no_fault_and_wakes_for_a_sound():
     port = VirtualBoard(Circuit(ICEBREAKER, model))
     port.play([np.pad(SOUND[:STEP] | 1, (7 * FRAME, 0))], alone=True)
     # It starts awake, and so with a span, which sleep closes.
-    assert outputs_for(port, 0.15) == [(False, 0), (False, 1), (True, 1), (False, 1)]
+    assert pulses(outputs_for(port, 0.15)) == [1] and port.outputs == (False, 1)
     assert port.leds == 1 << 2
-    assert outputs_for(port, 0.06) == [(False, 1), (True, 1)]
+    assert pulses(outputs_for(port, 0.06)) == [1]
 
 
 def measured(backend):

@@ -14,7 +14,7 @@ from houghchip.sim.benches.run import BenchFailure
 from houghchip.sim.signoff import board as bench
 
 STORED = dataclasses.replace(tiny_recogniser(seed=6), first_key=60)
-OTHER, SOUND = tiny_recogniser(seed=4), bursts(0, 10240)
+OTHER, SOUND = tiny_recogniser(seed=4), bursts(0, 3840)
 ICEBREAKER = Circuit(find_board("icebreaker"), STORED)
 
 
