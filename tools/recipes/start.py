@@ -91,7 +91,7 @@ def _components(vectors: Sequence[Vectors], gathered: Sequence[Recorded]) -> lis
     is_speech = np.array([recording.collection.kind == SPEECH for recording in gathered])
     means = np.array([own.mean(axis=0, dtype=np.float32) for own in vectors])
     means[~is_speech] = means[is_speech].mean(axis=0)
-    sample = np.vstack([vectors[n][::8] - means[n] for n in np.flatnonzero(is_speech)])
+    sample = np.vstack([vectors[n][::8] - means[n] for n in np.flatnonzero(is_speech).tolist()])
     variances, axes = np.linalg.eigh(np.cov(sample.T))
     spreads = np.sqrt(variances[-DIMENSIONS:])
     # Half whitened, so that the strongest components count more but do not drown the others.
