@@ -59,10 +59,7 @@ def test_pitch_has_the_keys_of_a_piano_and_fits_a_board():
     assert Capacity(40 * 1024, 4096).has_room(model.recogniser)  # the Tang Nano's, the least
 
 
-ROOM = pytest.param("room", marks=pytest.mark.xfail(strict=True, reason="it reads D4 as C#4"))
-
-
-@pytest.mark.parametrize("condition", ["clean", "quiet", "sharp", ROOM, "noise", "hum"])
+@pytest.mark.parametrize("condition", ["clean", "quiet", "sharp", "room", "noise", "hum"])
 def test_a_legato_tune_with_repeats_and_vibrato(condition):
     sound, random = legato(np.add(TUNE, 0.35 * (condition == "sharp"))), np.random.default_rng(0)
     sound = {
@@ -82,7 +79,7 @@ def test_a_legato_tune_with_repeats_and_vibrato(condition):
 
 def test_the_chip_opens_one_span_for_each_note_within_70_ms():
     recogniser = hc.load_model("pitch").recogniser
-    samples = np.rint(32767 * legato()).astype(np.int16)
+    samples = hc.Recording(legato(), RATE).samples(recogniser.sample_rate, raw=True)
     pieces = FastBackend().recognise(recogniser, [samples])
     spans = [span for piece in pieces for span in piece.detections]
     assert [KEYS[span.label] for span in spans] == TUNE
