@@ -39,12 +39,12 @@ def detection(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
     for rate, samples in sounds.items():
         soundfile.write(scratch / f"{rate}.wav", samples, rate)
     narrow, wide = scratch / f"{RATE}.wav", scratch / "44100.wav"
-    words = hc.load_model("words")
+    model = hc.load_model("instruments")
     list(hc.transcribe(files[0]))  # which loads its models
     seconds = median_seconds(
         {
-            "detect": lambda: list(words.detect(narrow)),
-            "detect at 44.1 kHz": lambda: list(words.detect(wide)),
+            "detect": lambda: list(model.detect(narrow)),
+            "detect at 44.1 kHz": lambda: list(model.detect(wide)),
             "transcribe": lambda: list(hc.transcribe(narrow)),
             "transcribe at 44.1 kHz": lambda: list(hc.transcribe(wide)),
             "Porcupine": _porcupine(sounds[RATE]),
