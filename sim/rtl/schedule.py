@@ -27,13 +27,6 @@ PORT = re.compile(r"put\*/ wire<\d+> (\w+);")
 #: A write of a whole word: the memory, the address, the word and the enable.
 WRITE = re.compile(r"(\w+)\.update\(([\w.]+), (.*), ([\w.]+)\.repeat<\d+>\(\)\.val\(\), \d+\);")
 MEMORY = re.compile(r"memory<(\d+)> (\w+) \{ (\d+)u \};")
-NAMESPACE = "namespace cxxrtl_design {"
-#: CXXRTL extends the sign of each factor by a choice, which makes this three times as long.
-PRODUCT = """template <> inline
-value<32> cxxrtl_yosys::mul_ss<32>(const value<16> &a, const value<16> &b) {
-  return value<32>{uint32_t(int16_t(a.data[0]) * int16_t(b.data[0]))};
-}
-"""
 
 
 @dataclass(frozen=True)
@@ -66,7 +59,7 @@ def reschedule(model: str) -> str:
         if name not in still_copied:
             model = model.replace(declaration[0], f"value<{width}> {name}[{depth}];")
             model = model.replace(f"&{name}.data[", f"&{name}[")
-    return model.replace(NAMESPACE, PRODUCT + NAMESPACE, 1)
+    return model
 
 
 class Schedule:
@@ -129,8 +122,9 @@ class Schedule:
         uses, code = Counter(number for own in needs for number in own), ""
         for group, needed in zip(groups, needs, strict=True):
             conditions, *branches = zip(*map(_choice, group), strict=True)
-            # A lone register keeps its `?:`, because a branch on data is often mispredicted.
-            if splits := len(group) > 1 or group[0].enable:
+            # Any other lone register keeps its `?:`, because a branch on data is often mispredicted.
+            splits = len(group) > 1 or group[0].enable or _can_hold(group[0])
+            if splits:
                 shared = {number for number in needed if uses[number] > 1}
                 needed &= self.logic(conditions[0]) | shared  # the rest is left to the branches
             code += "".join(self.statements[number] for number in sorted(needed - known))
@@ -161,6 +155,12 @@ class Schedule:
             sorter.done(group[-1].number)
         if group:
             yield group
+
+
+def _can_hold(effect: Effect) -> bool:
+    """Whether this is a choice that may leave a register as it is, and so need no logic at all."""
+    condition, _, _ = _choice(effect)
+    return bool(condition and re.search(rf"[?:] {effect.target}\.curr[ )]", effect.code))
 
 
 def _choice(effect: Effect) -> tuple[str, Effect, Effect]:
