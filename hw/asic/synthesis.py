@@ -13,7 +13,7 @@ from houghchip.hw.asic.sources import Sources
 from houghchip.hw.flow import toolchain
 
 #: These modules only hold stages together.
-WRAPPERS = "core", "frames"
+WRAPPERS = "core", "meter"
 
 # Memories become flip-flops or logic. Every cell that this makes is named after its place.
 ELABORATE = """

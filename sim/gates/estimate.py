@@ -19,7 +19,8 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.edges import Floats, Samples
 from houghchip.model.errors import InputError
 from houghchip.model.golden import find_edges
-from houghchip.model.recogniser import Recogniser
+from houghchip.model.recogniser import FRAME, STEP, Recogniser
+from houghchip.model.recogniser.golden import EARLIER_BLOCKS, FLOOR_BLOCK
 from houghchip.model.recogniser.image import to_image
 from houghchip.sim.gates import power
 from houghchip.sim.gates.activity import measure
@@ -32,9 +33,10 @@ log = logging.getLogger(__name__)
 Report = dict[str, Any]  # the content of report.json
 Figures = dict[str, Floats]  # for each of KINDS, a value for each instance
 
-#: A stream has two stretches of this many samples, which are whole steps of any recogniser. The
-#: first fills the core, and the second is measured.
-STRETCH = 2048
+#: A stream has two stretches. The first fills the core, and the second is measured. An array's have
+#: this many samples each, and a recogniser's are whole steps.
+ARRAY_STRETCH = 2048
+FILLING_STEPS, MEASURED_STEPS = 8, 4
 #: The clock that runs on while no samples come, which is that of the boards.
 IDLE_HZ = 12e6
 IDLE_CLOCKS = 1000
@@ -61,7 +63,7 @@ def estimate(
     Raises InputError if the sound would check nothing, and ToolError if a tool is missing or the
     cells' output differs from the golden model's.
     """
-    streams = _streams(sound, design.sample_rate)
+    streams = _streams(sound, design)
     if isinstance(design, Recogniser):
         checked = {"steps": streams.size // design.step}
     else:
@@ -140,10 +142,25 @@ def _round(value: float) -> float:
     return float(f"{value:.5g}")
 
 
-def _streams(sound: Samples, rate: int) -> Samples:
+def _stretches(design: ChipConfig | Recogniser) -> tuple[int, int]:
+    """Return how many samples fill the core, and how many are measured."""
+    if isinstance(design, Recogniser):
+        return FILLING_STEPS * STEP, MEASURED_STEPS * STEP
+    return ARRAY_STRETCH, ARRAY_STRETCH
+
+
+def _falling_asleep(design: ChipConfig | Recogniser) -> int:
+    """Return the samples after which the noise floors have found steady noise, and it may sleep."""
+    if isinstance(design, Recogniser):
+        return FRAME * ((EARLIER_BLOCKS + 1) * FLOOR_BLOCK + design.front_end.frames_to_sleep)
+    return 0
+
+
+def _streams(sound: Samples, design: ChipConfig | Recogniser) -> Samples:
     """Return a stream for each lane, from places spread evenly over the sound."""
-    if len(sound) < (length := 2 * STRETCH):
-        raise InputError(f"the sound must last {length / rate:.2f} s or more")
+    length = sum(_stretches(design))
+    if len(sound) < length:
+        raise InputError(f"the sound must last {length / design.sample_rate:.2f} s or more")
     starts = np.linspace(0, len(sound) - length, LANES).astype(int)
     return np.stack([sound[start : start + length] for start in starts])
 
@@ -175,11 +192,15 @@ def _script(
     script.hold(1, rst=1)
     if isinstance(design, Recogniser):
         script.load(to_image(design))
-    quiet = quiet_room(design.sample_rate, streams.size).reshape(streams.shape)
+    filling, measured = _stretches(design)
+    # A quiet room is steady, so all lanes hear one stream, which may start faster than real time.
+    quiet = quiet_room(design.sample_rate, _falling_asleep(design) + filling + measured)[None]
     for ends, lanes in enumerate([streams, quiet], start=1):
         first = len(script.actions)
-        feed(lanes[:, :STRETCH])
-        parts.append(feed(lanes[:, STRETCH:]))
+        for samples in lanes[:, : -filling - measured].T:
+            hold(PATIENCE, samples, offered=True)
+        feed(lanes[:, -filling - measured : -measured])
+        parts.append(feed(lanes[:, -measured:]))
         if lanes is streams:  # a pause, of which the start lets the core finish its work
             hold(getattr(core, "latency", 0) + core.clocks_per_sample + IDLE_CLOCKS, lanes[:, -1])
             idle = hold(IDLE_CLOCKS, lanes[:, -1])
