@@ -13,7 +13,8 @@ def scratch(name: str, shape: Any) -> Signal:
 def named(m: Module, name: str, value: Value, shape: Any = None) -> Signal:
     """Return a signal that carries `value`.
 
-    Amaranth builds an expression again wherever it is used, but builds a signal only once.
+    Amaranth builds an expression again wherever it is used, but builds a signal only once. Within
+    an `If` or a state the signal is 0 at other times, which takes a gate for each bit.
     """
     signal = Signal(value.shape() if shape is None else Shape.cast(shape), name=name)
     m.d.comb += signal.eq(value)

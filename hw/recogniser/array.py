@@ -24,18 +24,18 @@ def voters(lag: int, amplitude_class: int) -> list[int]:
     return [height for height, y in samples.items() if -(-sine // y) == amplitude_class]
 
 
-def _cell(lag: int, amplitude_class: int) -> str:
+def cell(lag: int, amplitude_class: int) -> str:
     return f"lag_{lag}_class_{amplitude_class}"
 
 
-def _most_votes(lag: int, amplitude_class: int) -> int:
+def most_votes(lag: int, amplitude_class: int) -> int:
     return sum(1 for earlier in LAGS[:lag] if voters(earlier, amplitude_class))
 
 
 #: The counters of the columns within the array, the votes of the last one to leave it, and whether
 #: that one is an edge unless the next beats it. All are 0 after silence.
 COLUMNS = data.StructLayout(
-    {_cell(lag, c): range(_most_votes(lag, c) + 1) for lag in LAGS[:-1] for c in CLASSES}
+    {cell(lag, c): range(most_votes(lag, c) + 1) for lag in LAGS[:-1] for c in CLASSES}
     | {"votes": range(ARRAY.span + 1), "rising": 1}
 )
 
@@ -57,18 +57,16 @@ class Array(wiring.Component):
         cells: dict[str, Value] = {}
         for lag in LAGS:
             for c in CLASSES:
-                count = self.before[_cell(lag - 1, c)] if lag > 1 else Const(0)
+                count = self.before[cell(lag - 1, c)] if lag > 1 else Const(0)
                 if heights := voters(lag, c):
                     table = Const(sum(1 << height for height in heights), FULL_HEIGHT + 1)
                     count += table.bit_select(self.height, 1)
-                cells[_cell(lag, c)] = named(
-                    m, _cell(lag, c), count, range(_most_votes(lag, c) + 1)
-                )
+                cells[cell(lag, c)] = named(m, cell(lag, c), count, range(most_votes(lag, c) + 1))
 
         def larger(a: Value, b: Value) -> Value:
             return named(m, "larger", at_least(a, b))
 
-        votes = reduce(larger, (cells[_cell(ARRAY.span, c)] for c in CLASSES))
+        votes = reduce(larger, (cells[cell(ARRAY.span, c)] for c in CLASSES))
         votes = named(m, "votes", votes, range(ARRAY.span + 1))
         beaten = named(m, "beaten", votes > self.before.votes)
         cells |= {"votes": votes, "rising": beaten & (votes >= ARRAY.threshold)}

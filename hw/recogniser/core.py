@@ -175,9 +175,10 @@ class RecogniserCore(wiring.Component):
         ]
 
         def send(kind: Value | Kind, index: Value | int, value: Value | int) -> None:
-            record = self.o.payload
-            m.d.sync += [record.kind.eq(kind), record.index.eq(index), record.value.eq(value)]
-            m.d.sync += [record.last.eq(ended), self.o.valid.eq(1)]
+            record = Signal(RECORD)
+            m.d.comb += [record.kind.eq(kind), record.index.eq(index), record.value.eq(value)]
+            m.d.comb += record.last.eq(ended)
+            m.d.sync += [self.o.payload.eq(record), self.o.valid.eq(1)]
 
         with m.If(self.i.valid & self.i.ready & self.i.payload.last):
             m.d.sync += ending.eq(1)
@@ -211,7 +212,8 @@ class RecogniserCore(wiring.Component):
         m.d.comb += [
             self._network.last_feature.eq(Mux(loader.one_frame, frame - 1, 2 * frame - 1)),
             self.first_key.eq(Mux(loader.notes, loader.header.identity[-8:], 0)),
-            model.read.eq(self._network.fetching),
+            model.read.eq(self._network.fetching | loader.reading),
+            loader.word.eq(model.data),
             model.write.eq(loader.o.valid),
             model.w_data.eq(written.word),
             model.addr.eq(Mux(self.loaded, self._network.address, written.address)),

@@ -76,14 +76,29 @@ class Features(wiring.Component):
         state = BAND(states.data)
         height = named(m, "height", state.level - _floor(m, state), LEVEL_BITS)
 
-        is_first, frame_in_block = Signal(init=1), Signal(range(FLOOR_BLOCK))
-        loudest, has_sound = Signal(LEVEL_BITS), Signal()  # among the bands of this frame so far
-        quiet_run, was_asleep = Signal(range(self._front_end.frames_to_sleep + 1)), Signal()
+        is_first = Signal(init=1)
+        frame_in_block = Signal(range(FLOOR_BLOCK))
+        loudest = Signal(LEVEL_BITS)  # among the bands of this frame so far
+        has_sound = Signal()  # the same
+        quiet_run = Signal(range(self._front_end.frames_to_sleep + 1))
+        was_asleep = Signal()
         now = named(m, "now", at_least(loudest, DEPTH))
         peak = Signal(range(FRAMES_A_STEP_DOWN << LEVEL_BITS))
         shape, byte = scratch("shape", range(DEPTH + 1)), scratch("byte", 8)
-        weight, faded = scratch("weight", WEIGHT_BITS), scratch("faded", TERM)
+        weight = scratch("weight", WEIGHT_BITS)
         bits_done = scratch("bits_done", range(WEIGHT_BITS))
+
+        old = BAND(named(m, "old", Mux(is_first, AFTER_SILENCE, state)))
+        m.d.comb += states.w_data.eq(_updated(m, old, heard, starts_block=frame_in_block == 0))
+        with m.If(self.asleep | was_asleep):  # the array has rested, or is settling
+            m.d.comb += BAND(states.w_data).period.eq(0)
+
+        depth = named(m, "depth", now - state.level, LEVEL_BITS)
+        fall = named(m, "fall", peak[PEAK_SHIFT:] - now, LEVEL_BITS)
+        rise = _change(m, at_least(self.level, DEPTH), now)
+        # A term fades by shifts and additions, because an iCE40 has no multiplier left for it.
+        addend = Mux(weight[0], Mux(kind == CHANGE, state.change, state.period), 0)
+        total = named(m, "total", byte.as_signed() + addend, signed(TERM.width + 1))
 
         def next_feature() -> None:
             m.next = "RECALL"
@@ -101,11 +116,6 @@ class Features(wiring.Component):
             with m.State("RECALL_OLD"):
                 m.next = "UPDATE"
             with m.State("UPDATE"):
-                old = BAND(named(m, "old", Mux(is_first, AFTER_SILENCE, state)))
-                new = _updated(m, old, heard, starts_block=frame_in_block == 0)
-                m.d.comb += states.w_data.eq(new)
-                with m.If(self.asleep | was_asleep):  # the array has rested, or is settling
-                    m.d.comb += BAND(states.w_data).period.eq(0)
                 m.next = "RECALL_NEW"
             with m.State("RECALL_NEW"):
                 m.next = "JUDGE"
@@ -130,7 +140,6 @@ class Features(wiring.Component):
             with m.State("RECALL"):
                 m.next = "SHAPE"
             with m.State("SHAPE"):
-                depth = named(m, "depth", now - state.level, LEVEL_BITS)
                 m.d.sync += shape.eq(Mux(depth < DEPTH, DEPTH - depth, 0))
                 m.next = "CHOOSE"
             with m.State("CHOOSE"):
@@ -139,25 +148,21 @@ class Features(wiring.Component):
                     m.next = "SEND"
                 with m.Elif((kind == CHANGE) | limits.has_edges):
                     m.d.sync += weight.eq(Mux(shape < FAINT, 0, at_most(shape - FAINT, CLEAR)))
-                    m.d.sync += [faded.eq(0), bits_done.eq(0)]
+                    m.d.sync += [byte.eq(0), bits_done.eq(0)]
                     m.next = "FADE"
                 with m.Else():
                     next_feature()
             with m.State("FADE"):
-                # Shifts and additions, because an iCE40 has no multiplier left for this.
-                term = Mux(kind == CHANGE, state.change, state.period)
-                total = named(m, "total", faded + Mux(weight[0], term, 0), signed(TERM.width + 1))
-                m.d.sync += [faded.eq(total >> 1), weight.eq(weight >> 1)]
+                m.d.sync += [byte.eq(total >> 1), weight.eq(weight >> 1)]
                 m.d.sync += bits_done.eq(bits_done + 1)
                 with m.If(bits_done == WEIGHT_BITS - 1):
                     m.d.sync += byte.eq(MIDDLE + total)
                     m.next = "SEND"
             with m.State("FALL"):
-                fall = named(m, "fall", peak[PEAK_SHIFT:] - now, LEVEL_BITS)
                 m.d.sync += byte.eq(at_most(fall, DEPTH))
                 m.next = "SEND"
             with m.State("RISE"):
-                m.d.sync += byte.eq(MIDDLE + _change(m, at_least(self.level, DEPTH), now))
+                m.d.sync += byte.eq(MIDDLE + rise)
                 m.d.sync += kind.eq(RISE)
                 m.next = "SEND"
             with m.State("SEND"), m.If(self.o.ready):

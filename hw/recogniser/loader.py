@@ -18,7 +18,10 @@ CRC = CRC32_ISO_HDLC(data_width=1)  # zlib's, a bit a clock, which takes the lea
 
 
 class Loader(wiring.Component):
-    """A byte waits in `i` for nine clocks, while its bits go into the CRC. Words leave by `o`.
+    """A byte waits in `i` for nine clocks, while its bits go into the CRC, and then joins its word.
+
+    A word is put together in the model's RAM, which saves a register. `reading` asks for the word
+    at `o`'s address as `word`, and `o` writes it back with the byte shifted in.
 
     `RecogniserCore` describes `i`, `loaded` and `failed`. While `loaded`, `header` is whole, and
     `one_frame` and `notes` are the image's flags.
@@ -30,6 +33,8 @@ class Loader(wiring.Component):
             {
                 "i": In(stream.Signature(IMAGE_BYTE)),
                 "o": Out(pulse(address=range(model_words(capacity)), word=WORD_BITS)),
+                "reading": Out(1),
+                "word": In(WORD_BITS),
                 "header": Out(HEADER),
                 "one_frame": Out(1),
                 "notes": Out(1),
@@ -42,7 +47,6 @@ class Loader(wiring.Component):
         m = Module()
         byte, header = self.i.payload.byte, HEADER(scratch("header", HEADER.size))
         address = scratch("address", range(self._capacity.model_bytes))
-        earlier = scratch("earlier", WORD_BITS - 8)  # the last three bytes
         loading = Signal()
         version = scratch("version", 8)
         bit = Signal(range(9))  # the ninth clock judges the byte
@@ -60,10 +64,9 @@ class Loader(wiring.Component):
         def finish(sound: Const | Signal) -> None:
             m.d.sync += [loading.eq(0), self.loaded.eq(sound), self.failed.eq(~sound)]
 
-        taking = named(m, "taking", self.i.valid & self.i.ready & loading)
-        with m.If(taking):
-            count = named(m, "count", address + 1)
-            m.d.sync += [address.eq(count), earlier.eq(Cat(earlier[8:], byte))]
+        count = named(m, "count", address + 1)
+        with m.If(self.o.valid):
+            m.d.sync += address.eq(count)
             with m.If(address == 0):
                 m.d.sync += version.eq(byte)
                 with m.If(byte & ~(image.ONE_FRAME | image.NOTES) != image.VERSION):
@@ -89,8 +92,9 @@ class Loader(wiring.Component):
             self.one_frame.eq((version & image.ONE_FRAME).any()),
             self.notes.eq((version & image.NOTES).any()),
             self.i.ready.eq(bit[3]),
-            self.o.valid.eq(taking & address[:byte_bits].all()),
+            self.reading.eq(loading & (bit == 7)),
+            self.o.valid.eq(self.i.valid & self.i.ready & loading),
             self.o.payload.address.eq(address[byte_bits:]),
-            self.o.payload.word.eq(Cat(earlier, byte)),
+            self.o.payload.word.eq(Cat(self.word[8:], byte)),
         ]
         return m

@@ -68,7 +68,7 @@ class Meter(wiring.Component):
     """Waits for a whole frame, and then measures it for one band after another.
 
         octaves -> resonators -> level
-                       +-------> periods, with the array
+                       +-------> periods, with the array -> mean
 
     So a band's state is fetched and stored once a frame, where a sample at a time would spend most
     of the energy on that. `idle` is high while it has no whole frame to work on. While `asleep`,
@@ -100,6 +100,7 @@ class Meter(wiring.Component):
         m.submodules.resonators = filters = self._resonators
         m.submodules.levels = level = levels.Level()
         m.submodules.periods = timer = self._periods
+        m.submodules.mean = mean = periods.Mean()
 
         number = Signal(range(len(self._passes)))
         layout = data.StructLayout(
@@ -116,8 +117,9 @@ class Meter(wiring.Component):
             }
         )
         current = look_up(m, "passes", layout, [x._asdict() for x in self._passes], number)
-        busy = named(m, "busy", rings.busy | filters.busy | level.busy | timer.busy)
-        beginning, ending = Signal(), Signal()
+        busy = named(m, "busy", rings.busy | filters.busy | level.busy | timer.busy | mean.busy)
+        beginning = Signal()
+        ending = Signal()
 
         with m.FSM() as fsm:
             with m.State("WAIT"), m.If(rings.filled):
@@ -142,10 +144,11 @@ class Meter(wiring.Component):
 
         wiring.connect(m, wiring.flipped(self.i), rings.i)
         wiring.connect(m, filters.o, level.i)
+        wiring.connect(m, timer.o, mean.i)
         resting = self.asleep & current.may_rest
         timing = named(m, "timing", current.has_edges & ~resting)
-        deviation = named(m, "deviation", timer.mean - current.period)
-        has_period = current.has_edges & timer.found
+        deviation = named(m, "deviation", mean.mean - current.period)
+        has_period = current.has_edges & mean.found
         m.d.comb += [
             rings.octave.eq(current.octave),
             rings.halving.eq(current.halving),
@@ -164,9 +167,10 @@ class Meter(wiring.Component):
             timer.i.payload.eq(Mux(timing, filters.o.payload, 0)),
             timer.band.eq(current.band),
             timer.begin.eq(beginning & current.has_edges),
-            timer.end.eq(ending & current.has_edges),
             timer.is_first.eq(rings.is_first),
             timer.level.eq(level.level),
+            mean.begin.eq(timer.begin),
+            mean.end.eq(ending & current.has_edges),
             self.o.valid.eq(fsm.ongoing("SEND") & current.has_band),
             self.o.payload.band.eq(current.band),
             self.o.payload.level.eq(level.level),

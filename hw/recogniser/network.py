@@ -78,8 +78,10 @@ class Network(wiring.Component):
 
         # The layer's shape, and the place within it.
         last_unit, unit = scratch("last_unit", range(MAX_UNITS)), scratch("unit", range(MAX_UNITS))
-        last_line, line = scratch("last_line", range(MAX_UNITS)), Signal(range(MAX_UNITS))
-        last_tap, tap = scratch("last_tap", range(MAX_KERNEL)), Signal(range(MAX_KERNEL))
+        last_line = scratch("last_line", range(MAX_UNITS))
+        last_tap = scratch("last_tap", range(MAX_KERNEL))
+        line = Signal(range(MAX_UNITS))
+        tap = Signal(range(MAX_KERNEL))
         dilation = scratch("dilation", range(MAX_DILATION + 1))
         depthwise, stride = scratch("depthwise", 1), scratch("stride", 8)
         # What `units` puts out: whether features or scores, and which of them.
@@ -89,7 +91,8 @@ class Network(wiring.Component):
         asleep, given = scratch("asleep", 1), units.given
 
         # The job of this clock, and that of the last, whose activation has been read.
-        job, due = Signal(JOB), Signal(JOB)
+        job = Signal(JOB)
+        due = Signal(JOB)
         drained = named(m, "drained", ~due.weighs & ~due.ends_unit & ~units.busy)
         with m.If(job.weighs | job.ends_unit | ~drained):
             m.d.sync += due.eq(job)

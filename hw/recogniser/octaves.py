@@ -54,7 +54,8 @@ class Octaves(wiring.Component):
         # Only the lower octaves have fractions. Apart, each RAM takes less energy for a read.
         m.submodules.full_rate = full_rate = SinglePort(self.memories[0], spram=False)
         m.submodules.lower = lower = SinglePort(self.memories[1], spram=False)
-        head, stored = Signal(range(RING)), Signal(range(RING))
+        head = Signal(range(RING))  # where the next sample goes
+        stored = Signal(range(RING))  # the samples from the start of the frame on
         frame_start = Signal(range(RING))
         # In samples of the full rate, from the start of the frame.
         offset = scratch("offset", range(-PAST << OCTAVES - 1, FRAME + 1))

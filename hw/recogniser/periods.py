@@ -1,4 +1,4 @@
-"""The mean time between a band's edges in a frame: `meter.EdgeTimer`."""
+"""The times between a band's edges, as in `meter.EdgeTimer`, and their mean in a frame."""
 
 from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import data, wiring
@@ -46,94 +46,114 @@ DIGITS_A_CLOCK = FINE.bit_length() // DATING_CLOCKS
 class Periods(wiring.Component):
     """Times the edges of the wave in `i`, whose samples must not come in successive clocks.
 
-        scale -> vote -> date the crossing -> add the period
+        scale -> vote -> date the crossing -> send the period
 
-    `begin` fetches the state of `band`, or silence if `is_first`. `end` starts the division that
-    gives `mean`, which is right from when `busy` falls, unless `found` is low. `keep` then stores
-    the state, with the gain that `level` sets for the next frame.
+    `begin` fetches the state of `band`, or silence if `is_first`. `keep` stores it again, with the
+    gain that `level` sets for the next frame. `busy` is high while a sample is on its way.
     """
 
     def __init__(self, bands: int) -> None:
         self.memory = whole_depth(bands), STATE.size
-        controls = dict.fromkeys(("begin", "end", "keep", "is_first"), In(1))
+        controls = dict.fromkeys(("begin", "keep", "is_first"), In(1))
         inputs = {"i": In(pulse(wave=WAVE)), "band": In(range(bands)), "level": In(LEVEL_BITS)}
-        super().__init__(
-            controls | inputs | {"mean": Out(TIME_BITS), "found": Out(1), "busy": Out(1)}
-        )
+        super().__init__(controls | inputs | {"o": Out(pulse(period=TIME_BITS)), "busy": Out(1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.states = states = SinglePort(self.memory, spram=False)
-        state = STATE(scratch("state", STATE.size))
-        loading, voting, adding, dividing = Signal(), Signal(), Signal(), Signal()
+        m.submodules.array = array = Array()
+        state = [scratch(name, field.shape) for name, field in STATE]
+        columns, before, since_crossing, since_edge, shift = state
+
+        loading = Signal()
+        voting = Signal()
+        crosses = Signal()
         # What each sample's vote found moves along these, while its crossing is dated.
-        samples, crossings, edges = (
-            Signal(DATING_CLOCKS + 1, name=name) for name in ("samples", "crossings", "edges")
-        )
-        crosses, is_edge = Signal(), Signal()
+        samples = Signal(DATING_CLOCKS + 1)
+        crossings = Signal(DATING_CLOCKS + 1)
+        edges = Signal(DATING_CLOCKS + 2)
         with m.If(self.busy | self.begin | self.i.valid):
-            m.d.sync += [loading.eq(self.begin), voting.eq(self.i.valid), adding.eq(edges[-1])]
-            m.d.sync += samples.eq(Cat(voting, samples))
-            m.d.sync += [crossings.eq(Cat(crosses, crossings)), edges.eq(Cat(is_edge, edges))]
+            m.d.sync += [loading.eq(self.begin), voting.eq(self.i.valid)]
+            m.d.sync += [samples.eq(Cat(voting, samples)), crossings.eq(Cat(crosses, crossings))]
+            m.d.sync += edges.eq(Cat(voting & array.is_edge, edges))
 
         now = scratch("now", SCALED)
+        shifted = named(m, "shifted", self.i.payload.wave >> shift)
         with m.If(self.i.valid):
-            shifted = named(m, "shifted", self.i.payload.wave >> state.shift)
             m.d.sync += now.eq(saturate(shifted, LARGEST_SCALED))
 
-        m.submodules.array = array = Array()
         height = Mux(now < 0, 0, at_most(now[:-1], FULL_HEIGHT))
-        m.d.comb += [array.before.eq(state.columns), array.height.eq(height)]
+        m.d.comb += [array.before.eq(columns), array.height.eq(height)]
         with m.If(voting):
-            m.d.sync += [state.columns.eq(array.after), state.before.eq(now)]
-            m.d.comb += [is_edge.eq(array.is_edge), crosses.eq((state.before <= 0) & (now > 0))]
+            m.d.sync += [columns.eq(array.after), before.eq(now)]
+            m.d.comb += crosses.eq((before <= 0) & (now > 0))
 
         rise, rest = scratch("rise", SCALED.width), scratch("rest", SCALED.width + 1)
         fraction = scratch("fraction", FINE.bit_length())
+        digits, remainder = _divide(m, rest, rise, DIGITS_A_CLOCK)
         with m.If(crosses):
-            m.d.sync += [rise.eq(now - state.before), rest.eq(now[:-1])]
+            m.d.sync += [rise.eq(now - before), rest.eq(now[:-1])]
         with m.Elif(crossings[:DATING_CLOCKS].any()):
-            digits, remainder = _divide(m, rest, rise, DIGITS_A_CLOCK)
             m.d.sync += [fraction.eq(Cat(digits, fraction)), rest.eq(remainder.shift_left(1))]
+        crossing_later, edge_later = _later(m, since_crossing), _later(m, since_edge)
         with m.If(samples[-1]):
-            since_crossing = Mux(crossings[-1], fraction, _later(m, state.since_crossing))
-            m.d.sync += state.since_crossing.eq(since_crossing)
-            m.d.sync += state.since_edge.eq(_later(m, state.since_edge))
+            m.d.sync += since_crossing.eq(Mux(crossings[-1], fraction, crossing_later))
+            m.d.sync += since_edge.eq(edge_later)
 
-        # While dividing, the remainder is in its high bits, and the quotient comes in from below.
-        total, count = scratch("total", TIME_BITS + COUNT_BITS), scratch("count", COUNT_BITS)
-        bits_done = scratch("bits_done", range(TIME_BITS))
-        period = named(m, "period", state.since_edge - state.since_crossing)
-        counts = named(m, "counts", adding & (period > 0) & (state.since_edge != LONGEST_TIME))
-        with m.If(adding):
-            m.d.sync += state.since_edge.eq(state.since_crossing)
-        with m.If(counts):
-            m.d.sync += count.eq(count + 1)
-        with m.If(counts | self.end):
-            amount = Mux(self.end, count >> 1, period[:TIME_BITS])  # the mean is rounded
-            m.d.sync += total.eq((total[:TOTAL_BITS] + amount)[:TOTAL_BITS])
-        with m.If(self.end):
-            m.d.sync += [dividing.eq(1), bits_done.eq(0)]
-        with m.If(dividing):
-            digit, remainder = _divide(m, total[TIME_BITS - 1 :], count, 1)
-            m.d.sync += total.eq(Cat(digit, total[: TIME_BITS - 1], remainder))
-            m.d.sync += [bits_done.eq(bits_done + 1), dividing.eq(bits_done != TIME_BITS - 1)]
+        period = named(m, "period", since_edge - since_crossing)
+        with m.If(edges[-1]):
+            m.d.comb += self.o.valid.eq((period > 0) & (since_edge != LONGEST_TIME))
+            m.d.sync += since_edge.eq(since_crossing)
 
         with m.If(loading):
-            m.d.sync += state.eq(Mux(self.is_first, AFTER_SILENCE, states.data))
-            m.d.sync += [total.eq(0), count.eq(0)]
+            m.d.sync += Cat(state).eq(Mux(self.is_first, AFTER_SILENCE, states.data))
         doublings = self.level[STEPS.bit_length() - 1 :]
-        shift = Mux(doublings > UNSHIFTED_DOUBLINGS, doublings - UNSHIFTED_DOUBLINGS, 0)
+        next_shift = Mux(doublings > UNSHIFTED_DOUBLINGS, doublings - UNSHIFTED_DOUBLINGS, 0)
         m.d.comb += [
-            states.w_data.eq(state),
-            STATE(states.w_data).shift.eq(shift),
             states.addr.eq(self.band),
             states.read.eq(self.begin),
             states.write.eq(self.keep),
-            self.mean.eq(total),
-            self.found.eq(count != 0),
-            self.busy.eq(loading | voting | samples.any() | adding | dividing),
+            states.w_data.eq(Cat(columns, before, since_crossing, since_edge, next_shift)),
+            self.o.payload.period.eq(period),
+            self.busy.eq(loading | voting | samples.any() | edges[-1]),
         ]
+        return m
+
+
+class Mean(wiring.Component):
+    """Sums the periods in `i` from `begin` to `end`, and then divides, a bit in each clock.
+
+    `mean` is rounded. It is right from when `busy` falls until `begin`, unless `found` is low.
+    """
+
+    i: In(pulse(period=TIME_BITS))
+    begin: In(1)
+    end: In(1)
+    mean: Out(TIME_BITS)
+    found: Out(1)
+    busy: Out(1)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        # While dividing, the remainder is in its high bits, and the quotient comes in from below.
+        total = scratch("total", TIME_BITS + COUNT_BITS)
+        count, bits_done = scratch("count", COUNT_BITS), scratch("bits_done", range(TIME_BITS))
+
+        digit, remainder = _divide(m, total[TIME_BITS - 1 :], count, 1)
+        with m.If(self.begin):
+            m.d.sync += [total.eq(0), count.eq(0)]
+        with m.Elif(self.i.valid | self.end):
+            amount = Mux(self.end, count >> 1, self.i.payload.period)
+            m.d.sync += total.eq((total + amount)[:TOTAL_BITS])
+            with m.If(self.end):
+                m.d.sync += [self.busy.eq(1), bits_done.eq(0)]
+            with m.Else():
+                m.d.sync += count.eq(count + 1)
+        with m.Elif(self.busy):
+            m.d.sync += total.eq(Cat(digit, total[: TIME_BITS - 1], remainder))
+            m.d.sync += [bits_done.eq(bits_done + 1), self.busy.eq(bits_done != TIME_BITS - 1)]
+
+        m.d.comb += [self.mean.eq(total), self.found.eq(count != 0)]
         return m
 
 

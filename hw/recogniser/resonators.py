@@ -47,7 +47,8 @@ class Resonators(wiring.Component):
         # Each resonator's last outputs, the newest first. The second needs the slope of the first.
         firsts = [scratch(f"first_{n}", WAVE) for n in range(3)]
         seconds = [scratch(f"second_{n}", WAVE) for n in range(2)]
-        word, continuing = Signal(range(WORDS)), Signal()
+        word = Signal(range(WORDS))
+        continuing = Signal()  # the second resonator's turn
 
         # A state moves in and out along the same way as the outputs, the older word first.
         with m.FSM() as fsm:

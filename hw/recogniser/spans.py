@@ -40,6 +40,7 @@ class Spans(wiring.Component):
         leader, last_leader = scratch("leader", INDEX_BITS), scratch("last_leader", INDEX_BITS)
         run = Signal(range(MAX_PATIENCE + 1))
         lead = scratch("lead", LEAD)
+        quiet = named(m, "quieter", self.quiet + 1, QUIET_BITS)
 
         with m.If(self.i.valid):
             with m.If((index < rule.named) & (score > best)):
@@ -64,7 +65,6 @@ class Spans(wiring.Component):
                     with m.If(lead > self.lead):
                         m.d.sync += self.lead.eq(lead)
                 with m.Else():
-                    quiet = named(m, "quieter", self.quiet + 1, QUIET_BITS)
                     m.d.sync += self.quiet.eq(quiet)
                     m.d.comb += self.closed.eq(self.sounding & (quiet == rule.hold))
                 m.next = "RUN"
@@ -89,9 +89,9 @@ class Spans(wiring.Component):
                 m.d.sync += [maximum.eq(maximum.init) for maximum in maxima]
                 m.next = "FOLLOW"
 
-        with m.If(self.busy):  # one subtraction serves both leads
-            pair = Mux(fsm.ongoing("OWN_LEAD"), Cat(own, other), Cat(best, rival))
-            pair = named(m, "pair", pair)
+        # One subtraction serves both leads.
+        pair = named(m, "pair", Mux(fsm.ongoing("OWN_LEAD"), Cat(own, other), Cat(best, rival)))
+        with m.If(self.busy):
             m.d.sync += lead.eq(pair[: len(own)].as_signed() - pair[len(own) :].as_signed())
         with m.If(self.closed):
             m.d.sync += self.sounding.eq(0)

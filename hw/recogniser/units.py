@@ -73,24 +73,22 @@ class Units(wiring.Component):
             m.d.sync += activation.eq(self.activation)
 
         weights = WEIGHTS(self.word)
-        with m.If(job.ends_group):
-            m.d.sync += [each.eq(0) for each in sums]
-        with m.Elif(job.weighs):
-            for lane, each in enumerate(sums):
-                weight = weights[lane] if lane else weights[job.lane]
-                product = named(m, f"product_{lane}", weight * activation)
+        for lane, each in enumerate(sums):
+            weight = weights[lane] if lane else weights[job.lane]
+            product = named(m, f"product_{lane}", weight * activation)
+            with m.If(job.ends_group):
+                m.d.sync += each.eq(0)
+            with m.Elif(job.weighs):
                 m.d.sync += each.eq(each + product)
 
+        word, chosen = SCALING(self.word), named(m, "chosen", Array(sums)[job.lane])
         with m.If(job.ends_unit):
-            word = SCALING(self.word)
-            chosen = named(m, "chosen", Array(sums)[job.lane])
             m.d.sync += [total.eq(chosen + word.bias), shift.eq(word.shift)]
 
+        scaled = named(m, "scaled", total >> shift)
         with m.If(scaling):
-            scaled = named(m, "scaled", total >> shift)
-            m.d.sync += self.o.payload.value.eq(
-                Mux(self.scoring, saturate(scaled, MAX_SCORE), _byte(scaled))
-            )
+            value = Mux(self.scoring, saturate(scaled, MAX_SCORE), _byte(scaled))
+            m.d.sync += self.o.payload.value.eq(value)
         with m.Elif(self.given.valid):
             m.d.sync += self.o.payload.value.eq(self.given.payload.value)
         return m

@@ -26,13 +26,14 @@ def some_bands(*numbers: int, frames_to_sleep: int | None = None) -> FrontEnd:
     bands = tuple(FRONT_END.bands[n] for n in numbers)
     if frames_to_sleep:
         return FrontEnd(bands, frames_to_sleep)
-    return FrontEnd(tuple(replace(band, quiet_level=-1) for band in bands))
+    return FrontEnd(tuple(replace(band, quiet_level=-1) for band in bands), 1)
 
 
 #: Two bands with edges and one without, so that a simulator has little to do.
 TINY_FRONT_END = some_bands(7, 10, 19)
 #: One band at the full rate, which takes the fewest clocks that a frame can.
 BENCH_FRONT_END = some_bands(15)
+SLEEPY_FRONT_END = some_bands(15, frames_to_sleep=2)
 #: The units, kernel and dilation of each layer, and whether it is depthwise.
 Shape = tuple[int, int, int, bool]
 TINY_NETWORK = (12, 2, 1, False), (12, 3, 2, True), (4, 2, 3, False)
