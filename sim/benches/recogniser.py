@@ -1,4 +1,4 @@
-"""The recogniser's core for `vectors.BENCH_FRONT_END`, through its ports alone.
+"""The recogniser's core for `vectors.SLEEPY_FRONT_END`, through its ports alone.
 
 Settings: the core's `capacity`, `clocks_per_sample` and `latency`, and the samples of a `note`.
 """
@@ -11,15 +11,16 @@ import numpy as np
 from cocotb.triggers import RisingEdge, Timer
 
 from houghchip.hw.recogniser import vectors
-from houghchip.hw.recogniser.vectors import BENCH_FRONT_END, scenes
+from houghchip.hw.recogniser.vectors import SLEEPY_FRONT_END, scenes
 from houghchip.hw.records import FIELDS, Kind
 from houghchip.model.design import HASH_BYTES
 from houghchip.model.edges import Samples
 from houghchip.model.golden_backend import GoldenBackend
 from houghchip.model.recogniser import FRAME, STEP, Recogniser, Recognition, Rule
 from houghchip.model.recogniser.design import MAX_SCORE, MOST_ACTIVE
-from houghchip.model.recogniser.golden import totals
+from houghchip.model.recogniser.golden import WAKING_FRAMES, next_features, steady_past, totals
 from houghchip.model.recogniser.image import to_image
+from houghchip.model.recogniser.meter import measure
 from houghchip.sim.benches.coverage import Coverage
 from houghchip.sim.benches.run import settings
 from houghchip.sim.benches.streams import (
@@ -36,11 +37,12 @@ from houghchip.sim.benches.streams import (
     sample_words,
 )
 from houghchip.sim.check.comparison import compare_records
+from houghchip.sim.records import read_frames
 
-NETWORK = vectors.tiny_recogniser(BENCH_FRONT_END)
+NETWORK = vectors.tiny_recogniser(SLEEPY_FRONT_END)
 #: Class 0 opens and is clipped, then gives way to class 1 at once, which the end closes.
 SCRIPT = vectors.scripted_recogniser(
-    BENCH_FRONT_END,
+    SLEEPY_FRONT_END,
     [[120, -100, 0], [240, -200, 0], [120, -80, 0], [0, 40, 0]],
     Rule(2, 0, 1, 0, 1),
     200,
@@ -48,6 +50,11 @@ SCRIPT = vectors.scripted_recogniser(
 )
 BAD_IMAGES = vectors.bad_images(SCRIPT, settings()["capacity"])
 NOTE = settings()["note"]
+#: Four frames at the centre of the band, which keep the core awake.
+TONE = np.resize(np.int16(3000 * np.sin(2 * np.pi * np.arange(10) / 10)), 4 * FRAME)
+SILENCE = np.zeros(4 * FRAME, np.int16)
+#: While it is awake, class 0 sounds.
+STEADY = vectors.scripted_recogniser(SLEEPY_FRONT_END, [[9, 0]], Rule(1, 0, 1, 0, 1))
 INTERRUPTIONS = "reload", "restart", "reset"
 PATIENCE = 50_000
 
@@ -56,6 +63,16 @@ COVERAGE = Coverage(
     {
         "handshake": ["input idle", "input waits", "output waits", "end marker waits", "both wait"],
         "stream": ["no model", "under a frame", "half a step over", "whole steps", "not traced"],
+        "measuring": ["without a model", "with a model", "a period", "no period"],
+        "sleep": [
+            "falls asleep",
+            "wakes at a step's start",
+            "wakes within a step",
+            "a period is masked",
+            "a period after waking",
+            "closes a span",
+            "the stream ends asleep",
+        ],
         "frames in a step": [1, 2],
         "image": [*BAD_IMAGES, "cut short", "bytes after its end"],
         "interruption": INTERRUPTIONS,
@@ -67,7 +84,8 @@ COVERAGE = Coverage(
 
 
 async def start(dut: Any, model: Recogniser | None = None) -> StreamBench:
-    dut.image_valid.value, dut.restart.value, dut.trace.value = 0, 0, 1
+    dut.image_valid.value, dut.restart.value = 0, 0
+    dut.trace.value, dut.measuring.value = 1, 0
     bench = StreamBench(dut, ["sample", "last"], FIELDS, PATIENCE)
     await bench.reset()
     if model:
@@ -98,6 +116,7 @@ def check(model: Recogniser, samples: Samples, received: list[Word]) -> None:
     golden = Recognition.join(GoldenBackend().recognise(model, [samples], trace=True))
     for point, name in _bins(model, golden):
         COVERAGE.hit(point, [name])
+    COVERAGE.hit("sleep", list(_sleep_bins(model, samples, golden)))
     over = "half a step over" if len(samples) % model.step >= FRAME else "whole steps"
     COVERAGE.hit("frames in a step", [model.step_frames])
     COVERAGE.hit("stream", ["under a frame" if len(samples) < FRAME else over])
@@ -116,6 +135,28 @@ def _bins(model: Recogniser, golden: Recognition) -> Iterator[tuple[str, str]]:
         yield "span", "closed by the rule" if closes < len(golden.scores) else "closed by the end"
         if any(other.first == closes for other in golden.detections):
             yield "span", "opened as another closes"
+
+
+def _sleep_bins(model: Recogniser, samples: Samples, golden: Recognition) -> Iterator[str]:
+    if not len(golden.scores):
+        return
+    measures = measure(model.front_end, samples[: len(golden.scores) * model.step])
+    silence = steady_past(np.zeros((1, len(model.front_end.bands)), np.int64))
+    asleep = next_features(model.front_end, measures, silence)[0].asleep
+    for frame in range(1, len(asleep)):
+        if asleep[frame] and not asleep[frame - 1]:
+            yield "falls asleep"
+        if asleep[frame - 1] and not asleep[frame]:
+            is_within = frame % model.step_frames
+            yield "wakes within a step" if is_within else "wakes at a step's start"
+        if measures[frame, 0, 1] and asleep[:frame].any():
+            is_masked = asleep[max(frame - WAKING_FRAMES, 0) : frame].any()
+            yield "a period is masked" if is_masked else "a period after waking"
+    sleeping_steps = np.flatnonzero(asleep[model.step_frames - 1 :: model.step_frames])
+    if any(span.last + model.rule.hold in sleeping_steps for span in golden.detections):
+        yield "closes a span"
+    if asleep[-1]:
+        yield "the stream ends asleep"
 
 
 async def play(
@@ -147,8 +188,37 @@ async def streams_with_pauses(dut: Any) -> None:
 
 @cocotb.test()
 async def spans(dut: Any) -> None:
-    silence = np.zeros(4 * SCRIPT.step, np.int16)
-    await play(await start(dut, SCRIPT), SCRIPT, silence, never, at_random)
+    await play(await start(dut, SCRIPT), SCRIPT, TONE, never, at_random)
+
+
+@cocotb.test()
+async def sleep(dut: Any) -> None:
+    """The network's past stands still while it sleeps, and the array settles again in time."""
+    bench = await start(dut, NETWORK)
+    for silent_frames in 2, 3:
+        samples = np.concatenate([SILENCE[: silent_frames * FRAME], TONE])
+        await play(bench, NETWORK, samples, never, at_random)
+    await play(bench, NETWORK, np.concatenate([TONE[: FRAME // 2], SILENCE, TONE]))
+    await load(dut, STEADY)
+    await play(bench, STEADY, np.concatenate([TONE[: FRAME // 2], SILENCE]), never, in_bursts)
+
+
+@cocotb.test()
+async def measuring(dut: Any) -> None:
+    """The core then sends measures alone, and does not sleep. Afterwards its model still runs."""
+    bench, samples = await start(dut), np.concatenate([SILENCE[:STEP], TONE[: FRAME + 9]])
+    golden = measure(SLEEPY_FRONT_END, samples)
+    for name in "without a model", "with a model":
+        dut.measuring.value = 1
+        received = await bench.play(sample_words(samples), 1, never, in_bursts)
+        found = np.concatenate(list(read_frames(SLEEPY_FRONT_END, [as_batch(received)])))
+        assert found.tolist() == golden.tolist()
+        periods = ["a period" if period else "no period" for period in golden[:, 0, 1]]
+        COVERAGE.hit("measuring", [name, *periods])
+        dut.measuring.value = 0
+        if name == "without a model":
+            await load(dut, NETWORK)
+    await play(bench, NETWORK, NOTE[:STEP])
 
 
 @cocotb.test()
@@ -195,9 +265,8 @@ async def interruptions(dut: Any) -> None:
 @cocotb.test()
 async def real_time(dut: Any) -> None:
     """At the stated rate no sample waits, and a step's records are out within the latency."""
-    bench = await start(dut, NETWORK)
+    await start(dut, NETWORK)
     dut.o_ready.value, dut.i_last.value, dut.trace.value = 1, 0, 0
-    await bench.wait(settings()["capacity"].activation_bytes)  # it clears its activations
     for sample in NOTE[:STEP].tolist():
         await Timer((settings()["clocks_per_sample"] - 1) * PERIOD_NS + 1, "ns")
         dut.i_sample.value, dut.i_valid.value = sample & 0xFFFF, 1

@@ -14,6 +14,7 @@ from houghchip.model.golden import find_edges
 from houghchip.model.recogniser import FRONT_END
 from houghchip.model.recogniser.image import USUAL_CAPACITY
 from houghchip.sim.signoff import claims, formal, mutation, netlist, stimulus
+from houghchip.sim.signoff.recogniser_claims import recogniser_proofs
 
 CONFIG = ChipConfig()
 PATH = click.Path(path_type=Path)
@@ -25,7 +26,7 @@ commands = click.Group(help=__doc__)
 @click.argument("folder", type=PATH)
 def prove(folder: Path) -> None:
     """Prove the claims about the default array and the recogniser."""
-    proofs = [*claims.array_proofs(CONFIG), *claims.recogniser_proofs(FRONT_END, USUAL_CAPACITY)]
+    proofs = [*claims.array_proofs(CONFIG), *recogniser_proofs(FRONT_END, USUAL_CAPACITY)]
     results = formal.prove(proofs, folder)
     for name, holds in results.items():
         click.echo(f"{name}: {'proved' if holds else f'FAILED, see {folder / name}.log'}")

@@ -1,32 +1,24 @@
-"""What is proved about the array's cores and about the recogniser.
+"""What is proved about the array's cores.
 
 An induction starts from any state in which the claims hold, reachable or not. So beside the
 claims that matter stand invariants, which rule out the states that cannot be reached.
 """
 
-import zlib
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from amaranth import Array, Cat, Const, EnableInserter, Mux, ResetSignal, Signal, Value, signed
-from amaranth.lib import data, wiring
+from amaranth import Array, Cat, Const, Mux, ResetSignal, Signal, Value, signed
+from amaranth.lib import wiring
 
 from houghchip.hw.cores import CORES, Flat, FoldedCore, LoadableCore, ParallelCore, flat_core
 from houghchip.hw.cores.interface import SAMPLE
 from houghchip.hw.cores.level import SerialLevel
 from houghchip.hw.cores.parallel import Element, last_look, plane_widths
 from houghchip.hw.cores.vectors import most_votes
-from houghchip.hw.recogniser.bands import Timings, edge_sums
-from houghchip.hw.recogniser.core import RecogniserCore
-from houghchip.hw.recogniser.network import Network
 from houghchip.hw.signals import named
 from houghchip.model.config import FULL_SCALE, GAINS, ArraySize, ChipConfig
 from houghchip.model.level import FALL_SAMPLES, FALL_SHIFT
-from houghchip.model.recogniser import FRAME, FrontEnd
-from houghchip.model.recogniser.capacity import Capacity
-from houghchip.model.recogniser.golden import LONGEST_PERIOD
-from houghchip.model.recogniser.image import with_crc
 from houghchip.sim.signoff.formal import Claims, Proof, in_state, no_path_through
 
 
@@ -35,12 +27,6 @@ def array_proofs(config: ChipConfig) -> Iterator[Proof]:
     yield from (parallel(config.bare), folded(config), loadable(config.size), level())
     yield from (no_path_through(name, flat_core(config, name)) for name in CORES)
     yield no_path_through("loadable", Flat(LoadableCore(config.size)))
-
-
-def recogniser_proofs(front_end: FrontEnd, capacity: Capacity) -> Iterator[Proof]:
-    yield from (network(capacity), recogniser(front_end, capacity))
-    yield from (edge_sum(front_end, name) for name, _ in edge_sums(front_end.bank))
-    yield no_path_through("recogniser", Flat(RecogniserCore(front_end, capacity=capacity)))
 
 
 def stream_rules(core: wiring.Component, restart: Value | int = 0) -> Claims:
@@ -277,89 +263,3 @@ def level() -> Proof:
     claims.when(~busy & in_stream, held == fallen, inner["count"] == (n + 1)[: len(n)])
     claims.when(~claims.past(Const(1)), ~busy, ~in_stream)
     return claims.by_induction("level")
-
-
-def network(capacity: Capacity) -> Proof:
-    """No sum outgrows the accumulator, and no write takes the activations' port from a read.
-
-    This holds for any bytes as the image, any activations and any stalls.
-    """
-    moving = Signal()
-    claims = Claims(EnableInserter(moving)(Network(capacity)))
-    claims.inputs.append(moving)
-    inner, state = claims.inner, partial(in_state, claims.inner["fsm_state"])
-    total, multiplying, tap, line = (inner[n] for n in ("total", "multiplying", "tap", "line"))
-    weighing, done, begun = inner["weighing"], inner["done"], Cat(tap, line)
-    product = inner["previous"].as_signed() * inner["activations.data"]
-    exact = named(claims.m, "exact", total + product)
-    claims.when(multiplying, exact == exact[: len(total)].as_signed())
-    claims.when(weighing, ~done)
-
-    def holds_at_most(products: Value | int) -> Value:
-        bound = (1 << 23) + products * (1 << 15)  # a bias, and so many products of two bytes
-        return (-bound <= total) & (total <= bound)
-
-    # Invariants: the counters of taps and inputs bound the number of products.
-    claims.when(weighing, holds_at_most(begun - multiplying), begun >= multiplying)
-    claims.when(weighing, tap <= inner["last_tap"], line <= inner["last_line"])
-    claims.when(~weighing, begun == 0)
-    claims.when(~weighing & multiplying, state("SHIFT"), holds_at_most((1 << len(begun)) - 1))
-    claims.when(inner["scaling"], state("BIAS_0", "LAST_UNIT", "FINISH"), ~done)
-    claims.when(done, state("BIAS_1", "LAST_UNIT", "LAST_LINE", "FINISH", "FEATURES"))
-    return claims.by_induction("network")
-
-
-def edge_sum(front_end: FrontEnd, name: str) -> Proof:
-    """The sum of this name over a frame's edges stays within its bits.
-
-    What is assumed of a band's word after `samples` of a frame is what is proved of it after one
-    more, and holds with sums of 0. Assumed too: the array gives no two edges in a row.
-    """
-    timings, span = Timings(front_end.bank), front_end.bank.array.span
-    claims, before, edges = Claims(timings), timings.state, timings.edges
-    (written,) = (x for path, x in claims.inner.items() if path.endswith(".write_data"))
-    after, passing = before.shape()(written), claims.inner["passing"]
-
-    def bounded(word: data.View, samples: Value) -> Value:
-        sums, room = word.sums, 2 * samples + 3 * LONGEST_PERIOD
-        most_edges = (samples + (word.since == 0)) >> 1
-        bounds = {
-            "count": sums.count <= most_edges,
-            "votes": sums.votes <= span * most_edges,
-            "periods": sums.periods + 2 * word.since + word.gap <= room,
-            "jitters": sums.jitters + 2 * word.since + word.period <= room,
-        }
-        return bounds[name] & (word.gap <= word.period)
-
-    samples = claims.any_value(range(FRAME))
-    possible = ~edges.valid | (before.since != 0) & (edges.payload.votes <= span)
-    ready = claims.past(passing[0] & ~ResetSignal()) & passing[1]
-    steady = before.as_value() == claims.past(before.as_value())
-    given = ready & steady & possible & bounded(before, samples)
-    claims.when(given, bounded(after, samples + 1), after.sums[name] >= before.sums[name])
-    return claims.from_any_state(f"edge-{name}", clocks=2)
-
-
-def recogniser(front_end: FrontEnd, capacity: Capacity) -> Proof:
-    """Each `last` is answered by exactly one, and only an image that was checked is run."""
-    core = RecogniserCore(front_end, capacity=capacity)
-    claims = stream_rules(core, core.restart)
-    inner, past, i, o = claims.inner, claims.past, core.i, core.o
-
-    owed = Signal(2)  # ends of streams that were taken and are not yet answered
-    ends, answers = i.valid & i.ready & i.payload.last, o.valid & o.payload.last
-    claims.m.d.sync += owed.eq(Mux(core.restart, 0, owed + ends - (answers & o.ready)))
-    claims.always(owed == inner["ending"] + answers)
-    claims.when(inner["ending"], ~i.ready)
-
-    residue = zlib.crc32(with_crc(b""))  # the CRC of any bytes that end with their own
-    crc_is_right = core.image.valid & core.image.ready & (inner["loader.crc.crc"] == residue)
-    fits, no_model = inner["loader.count"] <= capacity.model_bytes, past(~core.loaded)
-    new_record = o.valid & ~past(o.valid) & ~o.payload.last
-    claims.when(core.loaded & no_model, past(crc_is_right & fits))
-    claims.when(core.loaded, ~core.failed, ~inner["loader.loading"], ~inner["model.write"])
-    claims.when(past(no_model), ~new_record)
-    claims.when(no_model, ~core.sounding)
-    # An invariant of the loader.
-    claims.when(inner["loader.loading"], inner["loader.address"] < capacity.model_bytes)
-    return claims.by_induction("recogniser")

@@ -1,5 +1,6 @@
 """States claims about a design as a circuit that watches it, and proves them with yosys's SAT."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -109,7 +110,10 @@ def prove(proofs: list[Proof], folder: Path) -> dict[str, bool]:
 
 def in_state(state: Signal, *names: str) -> Value:
     """Return whether the state register of an FSM holds one of these states."""
-    codes = {state.decoder(code).split("/")[0]: code for code in range(1 << len(state))}
+    codes = {}
+    for code in range(1 << len(state)):
+        with suppress(KeyError):  # no state has this code
+            codes[state.decoder(code).split("/")[0]] = code
     return state.matches(*(codes[name] for name in names))
 
 

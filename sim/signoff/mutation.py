@@ -8,7 +8,7 @@ import hashlib
 import json
 import random
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,12 +32,12 @@ PROVED, EXPLAINED, MISSED = "proved equivalent", f"explained in {SURVIVORS.name}
 
 
 class Subject(NamedTuple):
-    """A core to mutate. A script's input `force` holds bits of the register `counter` at 1."""
+    """A core to mutate. A script's input `force` holds bits of the registers `forced` at 1."""
 
     core: wiring.Component
     mutants: int
     scripts: Iterable[Script]
-    counter: str | None = None
+    forced: Sequence[str] = ()
     #: A script with other samples in each lane. It runs for one mutant at a time, so it comes last.
     last_resort: Script | None = None
 
@@ -54,7 +54,7 @@ def mutate(folder: Path, subject: Subject) -> list[Mutant]:
     netlist = json.loads((folder / "named.json").read_text())["modules"]["top"]
     select = f"-ctrl {SELECT} {len(commands).bit_length()}"
     (folder / "mutants.ys").write_text("".join(f"{x} {select} {n}\n" for n, x in commands.items()))
-    (folder / "force.ys").write_text(_force(netlist, subject.counter) if subject.counter else "")
+    (folder / "force.ys").write_text(_force(netlist, subject.forced))
     graph = read_graph(folder, "read_rtlil synthesised.il; script mutants.ys; script force.ys")
     gates = Gates(folder, graph)
 
@@ -89,9 +89,9 @@ def _choose_faults(folder: Path, subject: Subject) -> dict[int, str]:
     return dict(enumerate(random.Random(0).sample(listed, subject.mutants), start=1))
 
 
-def _force(netlist: dict[str, Any], register: str) -> str:
-    """Return the commands that add the input `force`, with a bit for each of the register's."""
-    bits = netlist["netnames"][register]["bits"]
+def _force(netlist: dict[str, Any], registers: Sequence[str]) -> str:
+    """Return the commands that add the input `force`, with a bit for each of the registers'."""
+    bits = [bit for name in registers for bit in netlist["netnames"][name]["bits"]]
     return "".join(
         f"mutate -mode const1 -module top -cell {name} -port {port} -portbit 0 "
         f"-ctrl {FORCE}[{n}] 1 1\n"

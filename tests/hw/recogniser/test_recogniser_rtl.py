@@ -13,23 +13,37 @@ from houghchip.hw.cores import Flat
 from houghchip.hw.recogniser import vectors
 from houghchip.hw.recogniser.core import RecogniserCore
 from houghchip.hw.recogniser.expected import golden_records
+from houghchip.hw.recogniser.meter import Meter
+from houghchip.hw.recogniser.network import Network
+from houghchip.hw.recogniser.octaves import SPARE
 from houghchip.hw.recogniser.vectors import (
     TINY_FRONT_END,
     USUAL_NETWORK,
-    bursts,
+    naps,
     scenes,
     scripted_recogniser,
+    some_bands,
     tiny_recogniser,
 )
 from houghchip.hw.records import RESULTS, Kind
 from houghchip.model.errors import InputError, ToolError
 from houghchip.model.fast import FastBackend
 from houghchip.model.golden_backend import GoldenBackend
-from houghchip.model.recogniser import FRAME, FRONT_END, STEP, FrontEnd, Recognition, Rule
+from houghchip.model.recogniser import (
+    FRAME,
+    FRONT_END,
+    FULL_SCALE_LEVEL,
+    STEP,
+    Layer,
+    Recognition,
+    Rule,
+)
 from houghchip.model.recogniser.capacity import needs
-from houghchip.model.recogniser.design import MAX_SCORE
+from houghchip.model.recogniser.design import MAX_SCORE, SLEEP_SCORE
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
+from houghchip.model.recogniser.meter import measure
 from houghchip.sim.check.comparison import compare_records, compare_results, compare_stream
+from houghchip.sim.gates.quiet_room import quiet_room
 from houghchip.sim.records import read_recognitions, read_reports
 from houghchip.sim.rtl import cxxrtl
 from houghchip.sim.rtl.backend import DRIVER, Chip, RtlBackend
@@ -66,9 +80,10 @@ def records():
 
 
 def test_the_usual_front_end_and_network_on_real_notes(demo_notes):
-    notes = [np.pad(hc.load(path) >> 3 * n, (0, 3000)) for n, path in enumerate(demo_notes[:3])]
+    notes = [hc.load(path, FRONT_END.sample_rate) for path in demo_notes[:3]]
+    notes = [np.pad(note >> 3 * n, (0, 1000)) for n, note in enumerate(notes)]
     recogniser = tiny_recogniser(FRONT_END, USUAL_NETWORK)
-    result = compared(recogniser, np.concatenate([*notes, scenes(1, 10)]), RtlBackend())
+    result = compared(recogniser, np.concatenate([*notes, scenes(1, 10)]))
     assert result.compared > 40 and result.counts["span"] > 2
 
 
@@ -101,12 +116,11 @@ def test_a_core_changes_its_step_with_each_image():
     chip = RTL.start(TINY)
     for step_frames in 1, 2, 1:
         recogniser = tiny_recogniser(step_frames=step_frames)
-        chip.load(image := to_image(recogniser), trace=False)
+        chip.load(to_image(recogniser), trace=False)
         found = joined(chip.run(STREAM, ends=True))
         sent = zip(found["kind"], found["index"], found["value"].astype(np.int32), strict=True)
         assert list(sent) == list(golden_records(recogniser, STREAM))
         assert Kind.CLOSED in found["kind"]
-        assert (image[0] == 1) == (step_frames == 2)  # the first cores take only version 1
 
 
 def test_the_first_key_comes_from_the_image_and_only_with_notes():
@@ -130,7 +144,9 @@ def test_the_first_key_comes_from_the_image_and_only_with_notes():
 
 
 def test_activations_that_fill_the_ring_to_its_last_byte():
-    recogniser = tiny_recogniser(shapes=[(16, 1, 1, False), (27, 16, 16, False), (2, 8, 1, False)])
+    recogniser = tiny_recogniser(
+        shapes=[(16, 1, 1, False), (2, 16, 16, False), (2, 8, 15, False), (2, 1, 1, False)]
+    )
     assert needs(recogniser).activation_bytes == USUAL_CAPACITY.activation_bytes
     compared(recogniser, scenes(3, 260))
 
@@ -141,15 +157,40 @@ def test_the_largest_sums_and_scores():
     compared(recogniser, STREAM)
 
 
-def test_a_front_end_at_every_limit_with_a_model_too_large_for_a_board():
-    widest = Channel(0, (32767, -32767)), Channel(7, (*[500] * 32, *[-500] * 32))
-    bank = BankConfig(widest, hc.ChipConfig(centre_hz=680, classes=2, threshold=1))
-    shapes = (256, 1, 1, False), (256, 1, 1, False), (256, 2, 1, True)
-    recogniser = tiny_recogniser(FrontEnd(bank, (1, 1023)), shapes)
+def test_a_model_too_large_for_a_board():
+    recogniser = tiny_recogniser(shapes=[(256, 1, 1, False)] * 2 + [(256, 2, 1, True)])
     assert needs(recogniser).model_bytes > USUAL_CAPACITY.model_bytes
-    extremes = [np.resize(np.int16(y), 2 * STEP) for y in ([32767, -32768], [9, 9, -9, -9], [0])]
-    stream = np.concatenate([*extremes, bursts(1, 4 * STEP), STREAM])
-    compared(recogniser, stream, RtlBackend(lanes=5))
+    compared(recogniser, STREAM)
+
+
+def test_every_band_is_measured_exactly_from_the_loudest_sound_to_the_faintest():
+    n = np.arange(3 * FRAME)
+    # A square wave at a band's centre is about the loudest that its resonators can get.
+    squares = [np.where(n * hz / 16000 % 1 < 0.5, 32767, -32768) for hz in FRONT_END.centres_hz]
+    hiss = np.random.default_rng(0).integers(-1, 2, 6 * FRAME)
+    samples = np.concatenate([*squares, hiss, np.zeros(20 * FRAME), STREAM]).astype(np.int16)
+    assert compared(FRONT_END, samples).compared == len(samples) // FRAME
+    levels = measure(FRONT_END, samples)[..., 0]
+    assert levels.max() > FULL_SCALE_LEVEL and levels.min() == 0
+
+
+def test_the_usual_chip_sleeps_in_a_quiet_room_and_wakes_for_a_sound():
+    recogniser, room = tiny_recogniser(FRONT_END), quiet_room(16000, 140 * FRAME)
+    samples = np.concatenate([STREAM[: 2 * STEP], room, STREAM[: 6 * STEP]])
+    asleep = golden_of(recogniser, samples).scores[:, -1] == SLEEP_SCORE
+    assert asleep.sum() > 3 and not asleep[:48].any() and not asleep[-5:].any()
+    compared(recogniser, samples)
+
+
+@pytest.mark.parametrize("step_frames", [1, 2])
+def test_short_naps_in_bands_whose_arrays_rest_and_in_those_whose_arrays_run_on(step_frames):
+    front_end = some_bands(0, 3, 4, 6, 13, frames_to_sleep=1)
+    recogniser = tiny_recogniser(front_end, step_frames=step_frames)
+    samples = np.concatenate([np.zeros(STEP, np.int16), naps(0, 400, 20)])
+    asleep = golden_of(recogniser, samples).scores[:, -1] == SLEEP_SCORE
+    assert asleep[0]  # before the network has ever run
+    assert np.count_nonzero(asleep[:-1] & ~asleep[1:]) > 8
+    compared(recogniser, samples)
 
 
 def test_rules_on_scores_that_tie_and_meet_the_limits_exactly():
@@ -197,11 +238,23 @@ def test_any_one_wrong_bit_keeps_an_image_from_loading():
 
 def test_the_image_is_the_one_that_the_manual_describes():
     recogniser = scripted_recogniser(TINY_FRONT_END, [[3, -2], [4, -4]], Rule(1, 5, 6, -7, 8), 9, 2)
-    header = b"\x1b\0\0" + recogniser.identity[8:] + b"\x57\0\0" + b"\x01\x06\x08\x05\0\xf9\xff"
-    first = bytes([0, 23, 0, 1, 0, 3]) + b"\x09\0\0" + bytes(24) + b"\0"
-    second = bytes([1, 0, 1, 2, 0, 0]) + b"\0\0\0\x03\x01\0" + b"\0\0\0\xfe\xfe\0"
-    body = b"\x01" + TINY_FRONT_END.identity + header + b"\x01" + first + second
+    header = b"\x1d\0\0" + recogniser.identity[8:] + b"\xb0\0\0" + b"\x01\x06\x08\x05\0\xf9\xff"
+    first = bytes([0, 25, 0, 1, 0, 3, 0, 0]) + bytes(26 * 4) + b"\x09\0\0\0"
+    second = bytes([1, 0, 1, 2, 0, 0, 0, 0]) + b"\x03\xfe\0\0" + b"\x01\xfe\0\0" + bytes(2 * 4)
+    body = b"\x08" + TINY_FRONT_END.identity + header + b"\x01\x01" + first + second
     assert to_image(recogniser) == body + zlib.crc32(body).to_bytes(4, "little")
+
+
+def test_a_depthwise_unit_fills_whole_words_of_the_image():
+    weights = np.arange(1, 11, dtype=np.int8).reshape(2, 5, 1)
+    depthwise = Layer(weights, np.array([-2, 3]), np.array([6, 7]), depthwise=True)
+    recogniser = tiny_recogniser(shapes=[(2, 1, 1, False)])
+    image = to_image(replace(recogniser, layers=(*recogniser.layers, depthwise)))
+    first, second = (
+        [1, 2, 3, 4, 5, 0, 0, 0, 254, 255, 255, 6],
+        [6, 7, 8, 9, 10, 0, 0, 0, 3, 0, 0, 7],
+    )
+    assert list(image[-36:-4]) == [1, 0, 4, 1, 1, 0, 0, 0, *first, *second]
 
 
 def test_a_core_built_from_a_recogniser_runs_it_from_power_up():
@@ -215,17 +268,71 @@ def test_a_core_built_from_a_recogniser_runs_it_from_power_up():
 
 def test_what_the_usual_core_states_suits_the_icebreaker():
     core = RecogniserCore(FRONT_END)
-    assert core.clocks_per_sample <= 12e6 / 44100 and core.latency <= 12e6 * 0.004
-    wide = replace(FRONT_END.bank, channels=FRONT_END.bank.channels[:13] * 2)
-    with pytest.raises(InputError, match="at most 256 features"):
-        RecogniserCore(FrontEnd(wide, (300,) * 26))
+    assert core.clocks_per_sample <= 12e6 / 16000 and core.latency <= 12e6 * 0.004
+
+
+def test_the_meter_takes_no_more_clocks_than_it_states():
+    meter = Meter(FRONT_END)
+
+    async def bench(context):
+        # Silence has the slowest logarithms, and samples that keep coming hold the passes up.
+        context.set(meter.i.valid, 1)
+        context.set(meter.o.ready, 1)
+        await context.tick().repeat(FRAME)
+        full_for, over_after = 0, 0
+        for clocks in range(1, meter.clocks_per_frame + 1):
+            if clocks > SPARE and context.get(meter.i.ready) and not full_for:
+                full_for = clocks
+            if context.get(meter.o.valid) and context.get(meter.o.payload.band) == 0:
+                over_after = clocks
+            await context.tick()
+        assert 0.9 * meter.clocks_at_full_rate < full_for < meter.clocks_at_full_rate
+        assert over_after > 0.9 * meter.clocks_per_frame
+
+    simulator = Simulator(meter)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
+
+
+@pytest.mark.parametrize(
+    "shapes",
+    [
+        [(120, 1, 1, False), (100, 1, 1, False)],
+        [(60, 1, 1, False), (60, 16, 1, True), *[(60, 1, 1, True)] * 14],
+    ],
+    ids=["dense", "depthwise"],
+)
+def test_the_network_takes_no_more_clocks_than_it_states(shapes):
+    recogniser = tiny_recogniser(shapes=shapes)
+    network, image = Network(needs(recogniser)), to_image(recogniser)
+    words = np.frombuffer(image, "<u4").tolist()
+
+    async def bench(context):
+        context.set(network.last_class, recogniser.classes - 1)
+        context.set(network.i.valid, 1)
+        await context.tick().until(network.i.ready)
+        for clocks in range(1, network.clocks_per_step + 1):
+            sampled = context.tick().sample(network.fetching, network.address, network.i.ready)
+            *_, fetching, address, is_ready = await sampled
+            if fetching:
+                context.set(network.word, words[address])
+            if is_ready:
+                assert clocks > 0.7 * network.clocks_per_step
+                return
+        raise AssertionError("the step is not over")
+
+    simulator = Simulator(network)
+    simulator.add_clock(1e-6)
+    simulator.add_testbench(bench)
+    simulator.run()
 
 
 @pytest.mark.parametrize(
     ("kind", "nth", "message"),
     [
-        (Kind.FEATURE, 24 + 12 + 7, "features of frame 3 (step 1): the period of band 1 should"),
-        (Kind.FEATURE, 11, "features of frame 0 (step 0): the rise should"),
+        (Kind.FEATURE, 26 + 13 + 10, "features of frame 3 (step 1): the period of band 1 should"),
+        (Kind.FEATURE, 12, "features of frame 0 (step 0): the rise should"),
         (Kind.SCORE, 9, "scores of step 2: class 1 should"),
         (Kind.CLOSED, 0, "spans of step "),
     ],

@@ -10,7 +10,7 @@ from houghchip.hw.convert import to_verilog
 from houghchip.hw.cores import Flat
 from houghchip.hw.flow.tidy import tidy
 from houghchip.hw.recogniser.core import RecogniserCore
-from houghchip.hw.recogniser.vectors import BENCH_FRONT_END
+from houghchip.hw.recogniser.vectors import SLEEPY_FRONT_END
 from houghchip.model.recogniser.capacity import Capacity
 from houghchip.sim.benches.run import BenchFailure, run_bench
 
@@ -21,14 +21,15 @@ CAPACITY = Capacity(700, 256)
 
 @pytest.fixture(scope="module")
 def recogniser():
-    core = RecogniserCore(BENCH_FRONT_END, capacity=CAPACITY)
+    core = RecogniserCore(SLEEPY_FRONT_END, capacity=CAPACITY)
     given = {"clocks_per_sample": core.clocks_per_sample, "latency": core.latency}
     return tidy(to_verilog(Flat(core), "top", compact=True)), given | {"capacity": CAPACITY}
 
 
 @pytest.fixture
 def bench(tmp_path, demo_notes):
-    note = next(hc.load(path, raw=True)[4000:] for path in demo_notes if path.stem == "saxophone")
+    (saxophone,) = (path for path in demo_notes if path.stem == "saxophone")
+    note = hc.load(saxophone, SLEEPY_FRONT_END.sample_rate, raw=True)[1500:]
 
     def run(name, verilog, **given):
         module = f"houghchip.sim.benches.{name}"
@@ -42,7 +43,7 @@ def test_the_recogniser_by_default(bench, recogniser, tmp_path):
     # Every RAM starts unknown, as an iCE40's SPRAM does.
     rams = re.findall(r"(?ms)^// A RAM .*?^endmodule", verilog)
     assert len(rams) > 3 and not any("initial" in ram for ram in rams)
-    assert len(bench("recogniser", verilog, **given)) == 7
+    assert len(bench("recogniser", verilog, **given)) == 9
     print("\nrecogniser:", json.loads((tmp_path / "coverage.json").read_text()))
 
 

@@ -3,15 +3,14 @@
 
 import pytest
 from amaranth import signed
-from amaranth.lib import data
 from amaranth.lib.crc import catalog
 
 from houghchip.hw.cores import folded, level, parallel
-from houghchip.hw.recogniser import bands, core, loader, network
+from houghchip.hw.recogniser import array, core, levels, loader, octaves, periods, units
 from houghchip.model.config import ChipConfig
 from houghchip.model.recogniser import FRONT_END
 from houghchip.model.recogniser.image import USUAL_CAPACITY
-from houghchip.sim.signoff import claims, formal
+from houghchip.sim.signoff import claims, formal, recogniser_claims
 
 pytestmark = pytest.mark.fpga
 
@@ -66,21 +65,21 @@ def test_logic_from_an_input_to_an_output_is_found(tmp_path):
 
 
 def test_the_recognisers_proofs(tmp_path, monkeypatch):
-    narrow = data.StructLayout(dict(bands.edge_sums(FRONT_END.bank).members) | {"jitters": 11})
-    usual = FRONT_END, USUAL_CAPACITY
+    proofs, usual, voters = recogniser_claims, (FRONT_END, USUAL_CAPACITY), array.voters
     faults = {
-        "total-too-narrow": (network, "TOTAL", signed(28), lambda: claims.network(USUAL_CAPACITY)),
+        "sum-too-narrow": (units, "SUM", signed(27), lambda: proofs.network(USUAL_CAPACITY)),
         "wrong-crc-loads": (
             *(loader, "CRC", catalog.CRC32_ISCSI(data_width=1)),
-            lambda: claims.recogniser(*usual),
+            lambda: proofs.recogniser(*usual),
         ),
         "runs-without-a-model": (
             *(core, "ResetInserter", lambda _: lambda part: part),
-            lambda: claims.recogniser(*usual),
+            lambda: proofs.recogniser(*usual),
         ),
-        "sum-too-narrow": (
-            *(bands, "edge_sums", lambda _: narrow),
-            lambda: claims.edge_sum(FRONT_END, "jitters"),
-        ),
+        "ring-too-full": (octaves, "SPARE", octaves.SPARE + 1, lambda: proofs.ring(FRONT_END)),
+        "total-too-narrow": (levels, "TOTAL_BITS", levels.TOTAL_BITS - 1, proofs.magnitudes),
+        "lowest-voter-lost": (array, "voters", lambda *a: voters(*a)[1:], proofs.shared_array),
+        "time-runs-fast": (periods, "FINE", periods.FINE + 1, proofs.periods),
+        "periods-overflow": (periods, "TOTAL_BITS", periods.TOTAL_BITS - 1, proofs.mean),
     }
-    check(claims.recogniser_proofs(*usual), faults, tmp_path, monkeypatch)
+    check(proofs.recogniser_proofs(*usual), faults, tmp_path, monkeypatch)
