@@ -183,7 +183,7 @@ async def streams_with_pauses(dut: Any) -> None:
     bench = await start(dut, NETWORK)
     await play(bench, NETWORK, scenes(1, 1)[:FRAME], at_random, in_bursts)
     await play(bench, NETWORK, NOTE[:1], never, in_bursts)
-    await play(bench, NETWORK, scenes(2, 2)[: STEP + FRAME], never, in_bursts)
+    await play(bench, NETWORK, scenes(2, 3)[: 2 * STEP + FRAME], never, in_bursts)
 
 
 @cocotb.test()

@@ -122,7 +122,7 @@ class Schedule:
         uses, code = Counter(number for own in needs for number in own), ""
         for group, needed in zip(groups, needs, strict=True):
             conditions, *branches = zip(*map(_choice, group), strict=True)
-            # Any other lone register keeps its `?:`, because a branch on data is often mispredicted.
+            # Other lone registers keep their `?:`, since a branch on data is often mispredicted.
             splits = len(group) > 1 or group[0].enable or _can_hold(group[0])
             if splits:
                 shared = {number for number in needed if uses[number] > 1}
