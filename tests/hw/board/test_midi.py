@@ -113,7 +113,7 @@ def test_a_loaded_model_plays_the_microphone_but_not_a_hosts_file():
 @pytest.mark.parametrize(("dbfs", "velocity"), [(-20, 127), (-44, 64)])
 def test_velocity_follows_the_level_of_the_sound(tone, dbfs, velocity):
     with BoardBackend(port := board_with(NOTES)):
-        port.play([np.int16(tone(4000, 0.1, 16000, 32768 * 10 ** (dbfs / 20)))], alone=True)
+        port.play([np.int16(tone(4100, 0.1, 16000, 32768 * 10 ** (dbfs / 20)))], alone=True)
         while len(port.midi) < 4:
             port.step()
         assert port.midi[3].velocity == pytest.approx(velocity, abs=3)

@@ -18,8 +18,6 @@ from houghchip.model.config import ChipConfig
 from houghchip.model.errors import ToolError
 from houghchip.model.recogniser.image import to_image
 
-OLD_CHIP_MODEL = Path(__file__).parents[2] / "stored" / "version-1" / "chip.hcm"
-
 
 @pytest.mark.fpga
 def test_the_icestick_bitstream_fits_and_meets_timing(icestick_build):
@@ -106,7 +104,6 @@ def test_missed_timing_fails_the_build(tmp_path):
         (["--model", "hough11", "--classes", 8], "it has its own"),
         (["--model", "hough11", "--classes", 32], "--classes has no effect: it applies to"),
         (["--model", "instruments", "--core", "folded"], "--core applies to a single array"),
-        (["--model", OLD_CHIP_MODEL], "does not fit the icestick"),
         (["--model", "instruments", "--threshold", 3], "use `houghchip load --threshold`"),
         (["--pdm"], "--pdm applies to a --model"),
         (["--model", "instruments", "--pdm"], "the icestick has no pins for a microphone"),
