@@ -83,6 +83,11 @@ async def i2s_timing(dut: Any) -> None:
     assert abs(rate / settings()["model"].sample_rate - 1) <= 0.001, f"{rate} samples a second"
 
 
+def mute(dut: Any) -> None:
+    """Skip to the silence after the sound: a stream may start with a word that is under way."""
+    dut.played.value = len(settings()["sound"])
+
+
 class Uart:
     """The bench's end of the serial line, as a `Port` for a driver that runs under `bridge`."""
 
@@ -96,10 +101,13 @@ class Uart:
 
     @resume
     async def write(self, data: bytes) -> None:
+        request = protocol.decode(protocol.REQUEST, data[1:-1])
+        opens = request and request[0]["open"]
+        if opens:
+            mute(self.dut)
         await self.source.write(data)
         await self.source.wait()
-        request = protocol.decode(protocol.REQUEST, data[1:-1])
-        if request and request[0]["open"]:
+        if opens:
             self.dut.played.value = 0
 
     @resume
@@ -167,6 +175,7 @@ class Bench:
         for _ in range(2):
             await with_timeout(RisingEdge(self.dut.selected), 1, "ms")
         self.uart.sink.clear()
+        mute(self.dut)
         await with_timeout(FallingEdge(self.dut.selected), settings()["boot_us"], "us")
         self.dut.played.value = 0
         self.host.line.session = protocol.UNATTENDED
