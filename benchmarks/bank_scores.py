@@ -21,7 +21,6 @@ from houghchip.classify.classifiers.pipeline import Pipeline
 from houghchip.classify.data import Clip, open_dataset
 from houghchip.classify.data.splits import groups_of
 from houghchip.classify.evaluation.clips import evaluate
-from houghchip.classify.evaluation.scores import scores_of
 from houghchip.classify.features.copies import NOTE_COPIES, default_copies, with_copies
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
@@ -45,17 +44,15 @@ Changes = Mapping[str, Callable[[Signal], Recording]]
 
 
 def ablation() -> None:
-    table = extract(with_copies(NOTES, NOTE_COPIES), RECIPE, workers=ONE)
-    is_gain = np.array(["_gain" in name or "_flutter" in name for name in RECIPE.feature_names])
-    for name, kept in ("gains and edges", 1), ("gains alone", is_gain):
-        masked = replace(table, values=table.values * kept)  # constant variables are dropped
-        random, source = (evaluate(masked, split=s, workers=ONE) for s in ("random", "source"))
-        confirming = sum(o.confusion for o in source.outcomes if o.name in CONFIRMATION)
-        print(
-            f"{name}: random {random.score('balanced_error'):.1%}, "
-            f"source {source.score('balanced_error'):.1%}, "
-            f"confirmation sources {scores_of(np.asarray(confirming))['balanced_error']:.1%}"
-        )
+    """What the edges add to the features of clips. Those of notes have none."""
+    recipe = Recipe(("bank",), unit="clip")
+    is_level = np.array([not name.endswith("_wobble") for name in recipe.feature_names])
+    for data in "esc10", "animals", "urban":
+        clips = with_copies(open_dataset(DATA / data).clips, default_copies(recipe))
+        table = extract(clips, recipe, workers=ONE)
+        levels = replace(table, values=table.values * is_level)  # constant features are dropped
+        for name, own in ("levels and edges", table), ("levels alone", levels):
+            print(f"{data}, {name}: accuracy {evaluate(own, workers=ONE).score('accuracy'):.1%}")
 
 
 def fonts() -> None:
@@ -128,12 +125,13 @@ def inputs() -> None:
 
 
 def clip_inputs() -> None:
-    """The folds of ESC-10 with padding, and at a lower rate."""
+    """The folds of ESC-10 with padding, and at lower rates."""
     clips = open_dataset(DATA / "esc10").clips
     changes: Changes = {
         "as it is": Recording,
         "5 s of zeros, before and after": lambda x: Recording(np.pad(x, (2 * RATE, 3 * RATE))),
         "16 kHz": lambda x: Recording(soxr.resample(x, RATE, 16000), 16000),
+        "8 kHz": lambda x: Recording(soxr.resample(x, RATE, 8000), 8000),
     }
     for features in "bank", "mfcc275":
         _print_changed(clips, [c.fold for c in clips], Recipe((features,), unit="clip"), changes)

@@ -24,6 +24,13 @@ from houghchip.classify.cutting.stretches import (
 NOTE_SECONDS = 34000 / 44100  # Röver's window
 ATTACK_FRAMES = 70  # a note's level is its loudest frame within this many of its start
 ONSET_SHARE = 1 / 8  # of that level
+#: The frames in which the onset's sample is sought. Hum can make a note seem to start early.
+SEARCH_FRAMES = 4
+SEARCH_FRAMES_IN_HUM = 12
+#: An onset lies this many times over the crests of hum, unless that raises its level by more than
+#: MOST_RAISED times.
+CREST_MARGIN = 1.2
+MOST_RAISED = 3
 
 
 class FoundNote(NamedTuple):
@@ -37,11 +44,14 @@ def find_note(recording: Recording, rate: int, seconds: float = NOTE_SECONDS) ->
     return locate_note(recording, rate, seconds, isolate=False).signal
 
 
-def locate_note(recording: Recording, rate: int, seconds: float, *, isolate: bool) -> FoundNote:
+def locate_note(
+    recording: Recording, rate: int, seconds: float, *, isolate: bool, over_hum: bool = False
+) -> FoundNote:
     """The signal of `find_note`, which has no DC, and where it starts.
 
     With `isolate`, taps and hum before the note are passed over, that hum is taken out of the note,
     and digital silence after it is left out. Stored models rest on the samples of both ways.
+    With `over_hum`, the crests of loud hum are not taken for the onset either.
     """
     frame = rate // LEVELS_A_SECOND
     require_length(recording.seconds)
@@ -59,14 +69,20 @@ def locate_note(recording: Recording, rate: int, seconds: float, *, isolate: boo
     # To the sample, so that what comes before the note cannot shift its window.
     length = round(seconds * rate)
     start = max(onset_frame - 2, 0) * frame
-    signal = recording.signal(rate, start, start + max(length, rate // 2) + 4 * frame)
+    search_frames = SEARCH_FRAMES_IN_HUM if over_hum and background else SEARCH_FRAMES
+    signal = recording.signal(rate, start, start + max(length, rate // 2) + search_frames * frame)
     if isolate:
         signal = signal[: max(sounding(signal)[1], round(SHORTEST_SECONDS * rate) + 4 * frame)]
     if background:
         end = (earliest - 1) * frame
-        signal = without_hum(signal, recording.signal(rate, max(end - rate, 0), end), rate)
+        before = recording.signal(rate, max(end - rate, 0), end)
+        signal = without_hum(signal, before, rate)
+        if over_hum:
+            steady = before[len(before) // 2 :][: 2 * frame]  # a whole period of the mains
+            crest = np.abs(steady - steady.mean()).max()
+            least = min(max(least, CREST_MARGIN * crest), MOST_RAISED * least)
     offset = signal[onset_frame * frame - start :][: rate // 2].mean()
-    loud = np.abs(signal[: 4 * frame] - offset) >= least
+    loud = np.abs(signal[: search_frames * frame] - offset) >= least
     run, counts = frame // 2, np.append(0, loud.cumsum())  # a click does not last for a run
     lasts = np.append(counts[run:], np.full(run - 1, counts[-1])) - counts[:-1] >= run / 3
     onset = int(np.argmax(loud & lasts))

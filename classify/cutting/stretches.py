@@ -79,6 +79,7 @@ def sounding_at(recording: Recording, rate: int) -> tuple[float, Signal]:
     # A knock keeps enough of the silence after it to be judged.
     stop = max(stop, start + round(2 * SHORTEST_SECONDS * recording.rate))
     signal = signal[start:stop]
+    require_length(len(signal) / recording.rate)
     signal -= signal.mean()
     if recording.rate != rate:
         signal = soxr.resample(signal, recording.rate, rate)

@@ -95,7 +95,7 @@ def _note_of(sound: Sound) -> Signal:
         skipped, signal = sounding_at(recording, SAMPLE_RATE)
         recording = Recording(signal, SAMPLE_RATE)
     seconds = (NOTE_FRAMES * FRAME - NOTE_DELAY) / SAMPLE_RATE
-    start, note = locate_note(recording, SAMPLE_RATE, seconds, isolate=True)
+    start, note = locate_note(recording, SAMPLE_RATE, seconds, isolate=True, over_hum=True)
     sound.mark_judged(skipped + start, len(note) / SAMPLE_RATE)
     return note
 

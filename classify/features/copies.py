@@ -8,7 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from houghchip.audio import Recording
-from houghchip.classify.augmentation import ECHO_DB, Augmentation, Sometimes, Wave, augmented
+from houghchip.classify.augmentation import (
+    ECHO_DB,
+    TELEPHONE_RATE,
+    Augmentation,
+    Sometimes,
+    Wave,
+    augmented,
+)
 from houghchip.classify.cutting import frames
 from houghchip.classify.cutting.note import NOTE_SECONDS, locate_note
 from houghchip.classify.cutting.sound import whole
@@ -21,6 +28,7 @@ CLIP_COPIES = 1
 FRAME_COPIES = 2
 MOST_NOTE_COPIES = 40_000  # in all: a large data set has variety of its own
 LONGEST_FRAME_SECONDS = 120
+WIDEBAND_RATE = 16000
 LATE_ONSET_SECONDS = 0.15  # a copy of a note holds its window, and this much for a later onset
 
 #: Notes from other studios. Loud noise would hide the detail that tells instruments apart.
@@ -73,8 +81,13 @@ def copy_of(recording: Recording, recipe: Recipe, variant: int) -> tuple[Recordi
         return _copy_of_note(recording, recipe, random)
     if recipe.cut == "frames":
         return _copy_for_frames(recording, random), 1.0
-    # A clip only loses its treble, so that a model can do without. 16 kHz is the commonest case.
-    rate = min(16000 if variant == 1 else 1000 * int(random.integers(8, 32)), recording.rate)
+    # A clip only loses its treble, so that a model can do without. The first copy has the commonest
+    # rate at which the features miss any.
+    if recipe.highest_hz > WIDEBAND_RATE / 2:
+        rate = WIDEBAND_RATE if variant == 1 else 1000 * int(random.integers(8, 32))
+    else:
+        rate = TELEPHONE_RATE if variant == 1 else 1000 * int(random.integers(8, 14))
+    rate = min(rate, recording.rate)
     return Recording(whole(recording).signal(rate), rate), 1.0
 
 

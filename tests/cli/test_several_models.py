@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import contextmanager
-from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,16 +108,9 @@ def test_no_model_delays_the_lines_of_another(solo):
 
 
 def test_recognisers_of_other_sample_rates_run_together(solo):
-    model = hc.load_model("instruments")
-    front_end = model.recogniser.front_end
-    array = front_end.bank.array
-    array = replace(array, sample_rate=48000, centre_hz=array.centre_hz * 48000 / RATE)
-    front_end = replace(front_end, bank=replace(front_end.bank, array=array))
-    models = {
-        "usual": model,
-        "faster": replace(model, integers=replace(model.recogniser, front_end=front_end)),
-    }
-    assert models["faster"].recogniser.sample_rate == 48000
+    earlier = Path(__file__).parents[1] / "stored" / "version-2" / "instruments.hcm"
+    models = {"usual": hc.load_model("instruments"), "faster": hc.load_model(earlier)}
+    assert [model.integers.sample_rate for model in models.values()] == [16000, 44100]
     found = list(detect_each(models, blocks(solo, 3000), FastBackend()))
     for name, each in models.items():
         alone = list(each.detect(blocks(solo, 3000), when="both"))

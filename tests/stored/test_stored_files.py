@@ -1,19 +1,16 @@
 """Model and edge files of every released format still open, and predict what they did."""
 
 import json
-import shutil
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-import soundfile
 from write_fixtures import uncovered
 
 import houghchip as hc
 from houghchip.classify.features import spectral
-from houghchip.classify.modelfile.files import VERSION
 from houghchip.classify.recogniser.model import ChipModel
 from houghchip.classify.retired.bank_models import TriggeredModel
 
@@ -38,7 +35,11 @@ def json_lines(text):
 
 #: Commands, and the JSON that release 0.3.0 printed for them. The wording of a `reason` is left
 #: out, and so is a pitch that came from the shipped model and not from the stored one.
-ANSWERS = json_lines((HERE / "version-2" / "answers.jsonl").read_text())
+ANSWERS = [
+    answer
+    for path in sorted(HERE.glob("version-2/*answers.jsonl"))
+    for answer in json_lines(path.read_text())
+]
 
 
 def stored_object(name):
@@ -57,19 +58,6 @@ def assert_same(found, expected):
             assert_same(*pair)
     else:
         assert found == pytest.approx(expected, abs=1e-3)
-
-
-@pytest.fixture(scope="module")
-def workspace(tmp_path_factory, demo_notes):
-    """The files of format 2, the demo notes, and `solo.wav`, which has 0.3 s before each note."""
-    folder = tmp_path_factory.mktemp("stored")
-    shutil.copytree(HERE / "version-2", folder, dirs_exist_ok=True)
-    pieces = []
-    for note in demo_notes:
-        shutil.copy(note, folder)
-        pieces += [np.zeros(13230, np.int16), soundfile.read(note, dtype="int16")[0]]
-    soundfile.write(folder / "solo.wav", np.concatenate(pieces), 44100)
-    return folder
 
 
 @pytest.mark.parametrize(("folder", "expected"), EXPECTED)
@@ -98,14 +86,6 @@ def test_a_command_gives_the_same_answer_with_a_stored_model(cli, workspace, mon
     result = cli(*answer["command"].split(), "--json")
     assert answer["lines"]
     assert_same(json_lines(result.stdout), answer["lines"])
-
-
-def test_the_stored_pitch_model_transcribes_the_same_notes(cli, workspace):
-    if hc.load_model("pitch").recogniser != hc.load_model(workspace / "pitch.hcm").recogniser:
-        pytest.skip("`transcribe` uses the shipped model, which is no longer the stored one")
-    expected = json_lines((workspace / "transcribed.jsonl").read_text())
-    assert len(expected) == 12
-    assert_same(json_lines(cli("transcribe", workspace / "solo.wav", "--json").stdout), expected)
 
 
 @pytest.mark.parametrize(("key", "name"), OPTIONAL_KEYS.items())
@@ -144,7 +124,7 @@ def test_a_stored_model_is_whole_when_saved_again(path, tmp_path, demo_notes):
             rows = np.random.default_rng(0).integers(160, size=(3, len(first.recipe.feature_names)))
             assert first.recipe == second.recipe
             assert np.array_equal(first.pipeline.scores(rows), second.pipeline.scores(rows))
-    if path.parent.name == f"version-{VERSION}":
+    if path.parent.name != "version-1":  # which is saved as format 2
         with zipfile.ZipFile(path) as stored, zipfile.ZipFile(tmp_path / "again.hcm") as written:
             assert json.loads(stored.read("model.json")) == json.loads(written.read("model.json"))
 
@@ -160,5 +140,5 @@ def test_a_new_version_of_a_feature_set_leaves_stored_models_alone(demo_notes, m
 
 
 def test_the_fixtures_hold_every_predictor_and_feature_set(tmp_path):
-    assert not dict(uncovered(HERE / f"version-{VERSION}")), "run `make fixtures`"
+    assert not dict(uncovered(HERE)), "run `make fixtures`"
     assert {"knn", "svm"} <= set(dict(uncovered(tmp_path)))

@@ -1,90 +1,85 @@
-"""Adds the fixtures that today's format version lacks: `make fixtures`.
+"""Adds the fixtures that are missing, each to the folder of its format: `make fixtures`.
 
 A fixture that is there is never written again.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import soundfile
 
 import houghchip
 from houghchip.classify import classifiers, features
-from houghchip.classify.modelfile.files import VERSION
+from houghchip.classify.classifiers.model import FeatureModel
 
 DEMO = Path(houghchip.__file__).with_name("demo")
 TRAINED = ("flute", "piano", "saxophone")
 JUDGED = ("flute.flac", "elecguitar.flac", "violin-viola.flac")
 
-#: Between them, every feature set and every kind of object that a model file can hold. Nothing
-#: trains the triggered recogniser of `chip.hcm` any more.
+#: The kinds of model that format 3 brought. Those of earlier formats all have their fixtures.
 MODELS = {
-    "rda": "--features hough11 --centre-hz 65 --classifier rda --select 4",
-    "svm": "--features mfcc275 --copies 0 --classifier svm --pca 2",
-    "knn": "--features hough62 --centre-hz 65 --classifier knn --select 3",
-    "poisson": "--features occupancy --centre-hz 65 --classifier poisson",
-    "forest": "--features spectral187 --unit clip --classifier forest --set trees=5",
-    "lvq": "--features bank --unit clip --classifier lvq",
-    "net": "--features hough11 --centre-hz 65 --classifier net --set layers=4",
-    "recogniser": "--for-chip --set width=8 --set steps=300 --copies 2",
-    "frames": "--features smv6+running_mfcc+running_edges --copies 0 --classifier lda",
+    "recogniser-3": "--for-chip --set width=8 --set steps=300 --copies 2",
+    "bank-3": "--features bank --unit note --copies 0 --classifier lda",
+    "bank-3-clip": "--features bank --unit clip --copies 0 --classifier lda",
 }
-EDGE_FILES = {"plain.csv": "--centre-hz 65", "window.csv": "--model rda.hcm"}
 
 
-def uncovered(folder):
-    """The name and options of a model for each predictor or feature version that none here has."""
-    models = list(map(houghchip.load_model, folder.glob("*.hcm")))
-    models = [model for model in models if not model.is_for_chip]
+def uncovered(root):
+    """The name and options of a model for each kind, predictor or feature version that has none."""
+    for name, options in MODELS.items():
+        if not any(root.glob(f"version-*/{name}.hcm")):
+            yield name, options
+    models = map(houghchip.load_model, root.glob("version-*/*.hcm"))
+    models = [model for model in models if isinstance(model, FeatureModel)]
     predictors = {type(model.pipeline.predictor) for model in models}
     versions = {pair for model in models for pair in model.recipe.versions.items()}
     for name in classifiers.MODULES:
-        if (kind := classifiers.classifier(name)).predictor not in predictors:
+        kind = classifiers.classifier(name)
+        if kind.predictor not in predictors:
             yield name, f"--features {kind.raw_features or 'bank'} --copies 0 --classifier {name}"
     for name in features.MODULES:
-        if (name, (part := features.feature_set(name)).version) not in versions:
-            array = " --centre-hz 65" * ("edges" in part.reads)
+        part = features.feature_set(name)
+        if (name, part.version) not in versions:
+            array = " --centre-hz 65" if "edges" in part.reads else ""
             yield f"{name}-{part.version}", f"--features {name} --copies 0 --classifier lda{array}"
 
 
-def write(folder):
-    def run(*words):
-        command = [sys.executable, "-m", "houghchip", *words]
-        return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+def run(*words):
+    command = [sys.executable, "-m", "houghchip", *words]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
 
-    def verdicts(model, *files):
-        lines = run("classify", "--json", "--model", model, *files).splitlines()
-        return [{**v, "model": model, "path": Path(v["path"]).name} for v in map(json.loads, lines)]
 
-    def wanted():
-        yield from ((n, words) for n, words in MODELS.items() if not (folder / f"{n}.hcm").exists())
-        yield from uncovered(folder)
-
+def store(model, root):
+    """Put a model in the folder of its format, with its verdicts on the JUDGED notes."""
+    with zipfile.ZipFile(model) as archive:
+        folder = root / f"version-{json.loads(archive.read('model.json'))['version']}"
+    lines = run("classify", "--json", "--model", model, *(DEMO / note for note in JUDGED))
     folder.mkdir(exist_ok=True)
-    expected = []
-    with tempfile.TemporaryDirectory() as notes:
+    shutil.copy(model, folder)
+    with (folder / "expected.jsonl").open("a") as file:
+        for verdict in map(json.loads, lines.splitlines()):
+            names = {"model": model.name, "path": Path(verdict["path"]).name}
+            print(json.dumps(verdict | names), file=file)
+
+
+def write(root):
+    with tempfile.TemporaryDirectory() as scratch:
+        notes = Path(scratch, "notes")
         for label in TRAINED:
-            Path(notes, label).mkdir()
+            (notes / label).mkdir(parents=True)
             for rate in range(36_000, 52_000, 2000):
                 note = houghchip.load(DEMO / f"{label}.flac", rate)
-                soundfile.write(f"{notes}/{label}/{rate}.wav", note, 44100)  # so, transposed
-        for name, options in wanted():
-            if name == "frames":  # only two classes get a rule
-                for path in Path(notes, TRAINED[-1]).iterdir():
-                    path.rename(Path(notes, TRAINED[0], f"other{path.name}"))
-                Path(notes, TRAINED[-1]).rmdir()
-            run("train", notes, *options.split(), "--jobs", "1", "-o", f"{name}.hcm")
-            expected += verdicts(f"{name}.hcm", *(DEMO / note for note in JUDGED))
-    for name, options in EDGE_FILES.items():
-        if not (folder / name).exists():
-            (folder / name).write_bytes(run("edges", DEMO / "xylophone.flac", *options.split()))
-            expected += verdicts("rda.hcm", name)
-    with (folder / "expected.jsonl").open("a") as file:
-        file.writelines(json.dumps(verdict) + "\n" for verdict in expected)
+                soundfile.write(notes / label / f"{rate}.wav", note, 44100)  # so, transposed
+        for name, options in uncovered(root):
+            model = Path(scratch, f"{name}.hcm")
+            run("train", notes, *options.split(), "--jobs", "1", "-o", model)
+            store(model, root)
 
 
 if __name__ == "__main__":
-    write(Path(__file__).with_name(f"version-{VERSION}").absolute())
+    write(Path(__file__).absolute().parent)

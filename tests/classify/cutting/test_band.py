@@ -18,7 +18,7 @@ def calls(hz):
 
 def test_a_bat_is_not_named():
     verdict = hc.load_model().classify(calls(45_000), rate=RATE)
-    assert not verdict.candidates and "mostly above 22.1 kHz" in verdict.reason
+    assert not verdict.candidates and "mostly above 8 kHz" in verdict.reason
     with pytest.raises(ValueError, match="mostly above 4 kHz"):
         list(hc.segment(calls(45_000), hc.load_model("speech_music"), rate=RATE))
 
@@ -32,12 +32,27 @@ def test_other_sound_at_a_high_rate_is_heard(signal):
     assert require_below(hc.Recording(signal, RATE), 22050) is None
 
 
+@pytest.mark.parametrize(
+    "under", [0, 0.9, 0.9 * np.sin(2 * np.pi * 5 * TIME)], ids=["nothing", "DC", "rumble"]
+)
+def test_sound_just_above_the_band_is_refused_whatever_lies_under_it(under):
+    def mixed(share_above):
+        low, high = (np.sin(2 * np.pi * hz * TIME) for hz in (3000, 8800))
+        return hc.Recording(
+            under + (low * (1 - share_above) ** 0.5 + high * share_above**0.5) / 20, RATE
+        )
+
+    assert require_below(mixed(0.4), 8000) is None
+    with pytest.raises(ValueError, match="mostly above 8 kHz"):
+        require_below(mixed(0.7), 8000)
+
+
 def test_a_data_set_of_bats_says_so_until_the_array_is_fast_enough(cli, save, tmp_path):
     for label, hz in {"low": 30_000, "high": 55_000}.items():
         for take in range(4):
             save(f"{label}/{take}.wav", calls(hz + 900 * take), RATE)
     result = cli("evaluate", tmp_path, "--unit", "note", "--jobs", 1)
-    assert result.exit_code == 2 and "mostly above 22.1 kHz" in result.stderr
+    assert result.exit_code == 2 and "mostly above 8 kHz" in result.stderr
     array = {"sample_rate": RATE, "centre_hz": 10_000, "threshold": 2, "classes": 8}
     scored = hc.evaluate(tmp_path, features="occupancy", unit="clip", repeats=1, jobs=1, **array)
     assert scored.summary()["skipped"] == 0

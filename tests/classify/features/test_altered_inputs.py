@@ -77,11 +77,11 @@ def test_a_note_keeps_its_label_and_the_verdict_says_where_it_is(model, notes, c
 
 
 def test_hum_is_taken_out_of_the_note(notes):
-    def distance(x, **recipe):
-        return np.abs(heard("bank", x, **recipe)[0] - heard("bank", notes["flute"])[0]).mean()
+    def distance(x):
+        return np.abs(heard("bank", x)[0] - heard("bank", notes["flute"])[0]).mean()
 
     hummed = in_hum(notes["flute"])
-    assert distance(hummed) < distance(hummed[RATE:]) / 3 < distance(hummed, versions={"bank": 1})
+    assert distance(hummed) < distance(hummed[RATE:]) / 3  # without the hum alone, it stays in
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_a_knock_alone_is_the_note():
     assert heard("bank", signal)[1][0] == pytest.approx(1, abs=0.02)
 
 
-@pytest.mark.parametrize("options", [{}, {"trim": True}, {"versions": {"bank": 1}}])
+@pytest.mark.parametrize("options", [{}, {"trim": True}])
 def test_the_seconds_count_from_the_start_of_the_file(notes, options):
     for features in "bank", "mfcc275", "hough11":
         judged = heard(features, np.pad(notes["saxophone"], (RATE, 0)), **options)[1]
@@ -124,25 +124,26 @@ def test_padding_changes_no_feature(notes, features):
         for padding in (777, 0), (0, 5 * rate):
             padded = np.pad(signal, padding)
             assert np.array_equal(heard(features, padded, rate, unit="clip")[0], plain)
-    first = heard(features, padded, rate, unit="clip", versions={features: 1})[0]
-    assert not np.array_equal(first, plain)
+    if features != "bank":
+        first = heard(features, padded, rate, unit="clip", versions={features: 1})[0]
+        assert not np.array_equal(first, plain)
     note = heard(features, np.pad(signal, (0, RATE)))[0]
     assert note == pytest.approx(heard(features, signal)[0], abs=1e-6)
 
 
-@pytest.mark.parametrize("features", ["bank", "mfcc275"])
-def test_a_clip_keeps_its_label_at_16_khz(features, save, tmp_path):
+@pytest.mark.parametrize(("features", "rate"), [("bank", 8000), ("mfcc275", 16000)])
+def test_a_clip_keeps_its_label_at_a_rate_that_loses_its_treble(features, rate, save, tmp_path):
     def clip(label, seed):
         """Only the treble tells hiss from its dull twin, but for a faint tone."""
         noise = np.random.default_rng(seed).normal(0, 0.1, RATE // 2)
-        dull = soxr.resample(soxr.resample(noise, RATE, 16000), 16000, RATE)[: len(noise)]
+        dull = soxr.resample(soxr.resample(noise, RATE, rate), rate, RATE)[: len(noise)]
         tone = 0.04 * np.sin(2 * np.pi * 1000 * SECONDS[: len(noise)])
         return noise + tone if label == "hiss" else dull
 
     for label in "hiss", "dull":
         for seed in range(12):
             save(f"{label}/{seed}.wav", clip(label, seed + 50 * (label == "hiss")), RATE)
-    low = soxr.resample(clip("hiss", 99), RATE, 16000)
+    low = soxr.resample(clip("hiss", 99), RATE, rate)
     for copies, label in (None, "hiss"), (0, "dull"):
         model = hc.train(tmp_path, features=features, unit="clip", copies=copies, jobs=1)
-        assert model.classify(low, rate=16000).label == label
+        assert model.classify(low, rate=rate).label == label

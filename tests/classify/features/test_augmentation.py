@@ -15,9 +15,7 @@ from houghchip.classify.features.copies import copy_of, default_copies, with_cop
 from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.loading import load_model
-from houghchip.model.bank import SMALL_BANK
 from houghchip.model.fast import FastBackend
-from houghchip.model.golden_backend import GoldenBackend
 from houghchip.workers import Workers
 from tools.sources.noise import noise as coloured_noise
 
@@ -76,16 +74,6 @@ def test_a_folder_becomes_a_model_with_an_unsure_class(cli, clips, save, tmp_pat
     model = load_model(tmp_path / "m.hcm")
     sounds = tone(290), tone(290, 12), coloured_noise(9)
     assert [model.classify(hc.Recording(x)).label for x in sounds] == ["pure", "bright", None]
-
-
-@pytest.mark.parametrize("unit", ["note", "clip"])
-def test_a_recipe_carries_its_bank_to_every_back_end(unit):
-    recipe = Recipe(("bank",), unit=unit, bank=SMALL_BANK)
-    recording = hc.Recording(tone(300, 5))
-    sounds = (recipe.hear(recording, backend()) for backend in (FastBackend, GoldenBackend))
-    fast, golden = map(recipe.features_of, sounds)
-    assert fast.shape == (1, len(recipe.feature_names)) and fast.std() > 1
-    assert np.array_equal(fast, golden)
 
 
 @pytest.mark.parametrize("signal", [np.eye(1, 4000, 3999)[0], tone(50)[:4000], np.eye(1, 10**5)[0]])

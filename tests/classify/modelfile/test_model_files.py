@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import shutil
 import zipfile
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from houghchip.classify.features.extraction import extract
 from houghchip.classify.features.recipe import Recipe
 from houghchip.classify.recogniser.confidence import Calibration
 from houghchip.model.errors import InputError
+from houghchip.model.recogniser import FRAME, FRONT_END
 
 MEANS, OFFSETS = "3.npy", "5.npy"  # of an RDA, after the scaling's three arrays
 METHODS = [
@@ -62,6 +64,39 @@ def test_the_file_carries_the_recipe(tones, tmp_path):
     loaded = hc.load_model(tmp_path / "model")
     assert loaded.recipe == recipe
     assert loaded.classify(hc.Recording(tones / "plucked" / "0.wav")).label == "plucked"
+
+
+def test_only_the_new_front_end_needs_format_3(saved, tones, tmp_path):
+    def version(path):
+        return json.loads(zipfile.ZipFile(path).read("model.json"))["version"]
+
+    recipe = Recipe(("bank",), front_end=replace(FRONT_END, bands=FRONT_END.bands[5:]))
+    model = train_model(extract(hc.open_dataset(tones).clips, recipe), Method("lda"))
+    model.save(path := tmp_path / "bank.hcm")
+    assert (version(saved), version(path)) == (2, 3)
+    assert hc.load_model(path).recipe == recipe
+    assert hc.load_model(path).designs == [recipe.front_end]
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "message"),
+    [
+        ("version-3/bank-3.hcm", '"front_end"', '"other"', "need a front end"),
+        ("version-3/bank-3.hcm", '"bank": 3', '"bank": 2', "need a bank"),
+        ("version-3/bank-3.hcm", '"bank": 3', '"bank": 4', "upgrade houghchip"),
+        ("version-3/bank-3.hcm", '"period": 323', '"period": 0', "period"),
+        ("version-3/bank-3.hcm", '"frames_to_sleep"', '"other"', "damaged.*frames_to_sleep"),
+        ("version-2/bank-2.hcm", '"bank": 2', '"bank": 3', "need a front end"),
+        ("version-2/bank-2.hcm", '"depth": 160', '"depth": 999', "depth"),
+        ("version-2/bank-2.hcm", '"board": ""', '"board": "ulx3s"', "no recogniser"),
+        ("version-2/recogniser.hcm", '"periods"', '"other"', "damaged.*periods"),
+    ],
+)
+def test_a_bad_front_end_is_refused_on_loading(tmp_path, name, old, new, message):
+    path = shutil.copy(Path(__file__).parents[2] / "stored" / name, tmp_path)
+    rewrite(path, "json", lambda index: index.replace(old.encode(), new.encode()))
+    with pytest.raises(InputError, match=message):
+        hc.load_model(path)
 
 
 def test_the_file_carries_a_chip_models_calibration_and_notice(tmp_path):
@@ -168,11 +203,11 @@ def test_the_file_holds_the_thresholds_of_its_answers(tmp_path, demo_notes):
 def test_a_recogniser_keeps_its_step_and_its_first_key(tmp_path):
     model = hc.load_model("instruments")
     first, *others = model.recogniser.layers
-    layers = replace(first, weights=first.weights[..., :87]), *others
+    layers = replace(first, weights=first.weights[..., : first.inputs // 2]), *others
     notes = replace(model.recogniser, layers=layers, first_key=21)
     replace(model, integers=notes).save(tmp_path / "notes.hcm")
     loaded = hc.load_model(tmp_path / "notes.hcm").recogniser
-    assert (loaded, loaded.step, loaded.first_key) == (notes, 1024, 21)
+    assert (loaded, loaded.step, loaded.first_key) == (notes, FRAME, 21)
     assert loaded != replace(notes, first_key=0)
 
 

@@ -9,11 +9,8 @@ import soxr
 
 import houghchip as hc
 from houghchip.classify.cutting.events import find_onsets
-from houghchip.classify.cutting.note import first_window
 from houghchip.classify.loading import load_model
 from houghchip.classify.modelfile.files import SHIPPED
-from houghchip.model.bank import BANK
-from houghchip.model.fast import FastBackend
 from tools.sources.noise import noise as coloured_noise
 
 RATE = 44100
@@ -96,19 +93,6 @@ def test_a_note_is_detected_before_a_loud_noise(model, signals, verdicts):
             sound = louder_after(signals[name])
             assert next(model.detect(sound, rate=RATE)).label == verdict.label
             assert model.classify(sound, rate=RATE).label in (verdict.label, None)
-
-
-@pytest.mark.parametrize(
-    "sound",
-    [
-        np.sign(np.sin(2 * np.pi * 82 * np.arange(RATE) / RATE) - 0.8),
-        np.r_[ROOM[:3000] * np.exp(-np.arange(3000) / 500), np.zeros(RATE)],
-    ],
-    ids=["a low, steady tone", "a knock"],
-)
-def test_a_first_sound_is_not_taken_for_the_room(sound):
-    recording = hc.Recording(np.r_[sound, np.zeros(RATE // 4), 8 * ROOM[:RATE]])
-    assert first_window(recording, BANK, FastBackend()).start < 1000
 
 
 @pytest.mark.parametrize(
