@@ -52,7 +52,7 @@ def _levels(measures: Measures) -> Floats:
     return np.asarray(np.maximum(levels + (DEPTH - levels.max()), 0))
 
 
-# Notes. All their features count in steps of level, so that faint bands stay faint.
+# Notes. All their features are whole steps of level, so that faint bands stay faint.
 
 #: The frames of each stage of a note. They are short where a note changes fastest.
 STAGES = np.array([1, 1, 2, 4, 4, 4, 8, 8])
@@ -84,7 +84,7 @@ def _of_note(sound: Sound) -> Floats:
     sustain = SUSTAIN_FLUTTER_SCALE * changes[sustain_start:].mean(axis=0)
     # A faint band flutters with the studio's noise, so it loses as much as it is faint.
     flutter = STEPS * np.log2(1 + np.array([attack, sustain])) - (DEPTH - stages.max(axis=0))
-    return np.concatenate([stages, np.maximum(flutter, 0)]).ravel()
+    return np.rint(np.concatenate([stages, np.maximum(flutter, 0)]).ravel())
 
 
 def _note_of(sound: Sound) -> Signal:

@@ -86,7 +86,10 @@ class Reader:
 def _require_keys(value: Any, stored: Any) -> None:
     """Raise KeyError where a class's default stood in for a key that the file should have."""
     if is_dataclass(value):
-        for name in {field.name for field in fields(value)} - OPTIONAL.keys():
+        names = {field.name for field in fields(value)}
+        required = names - OPTIONAL.keys()
+        # A recipe may have no front end, but one that is there must be whole.
+        for name in required | (names & stored.keys() & {"front_end"}):
             _require_keys(getattr(value, name), stored[name])
     elif isinstance(value, tuple):
         for pair in zip(value, stored, strict=True):
