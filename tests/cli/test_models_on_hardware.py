@@ -81,5 +81,6 @@ def test_a_retired_model_must_be_trained_again(cli, save, note, monkeypatch, mod
     sound = save("a.wav", note)
     monkeypatch.chdir(sound.parent)
     result = cli(*command.split(), "--model", STORED / model)
-    assert result.exit_code == 2 and re.search(r"train it again with `houghchip", result.stderr)
+    assert result.exit_code == 2
+    assert re.search("train (it again|one) with `houghchip train", result.stderr)
     assert list(sound.parent.iterdir()) == [sound]

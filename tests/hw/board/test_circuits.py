@@ -69,7 +69,7 @@ def board():
 
 @pytest.mark.parametrize("trace", [False, True])
 def test_the_model_in_the_flash_gives_the_golden_results_through_a_bad_cable(trace):
-    with BoardBackend(VirtualBoard(CIRCUIT, Cable(damage=1e-4))) as board:
+    with BoardBackend(VirtualBoard(CIRCUIT, Cable(damage=5e-4))) as board:
         assert heard(board, trace=trace) == heard(GOLDEN, trace=trace)
         assert len(SPANS) == 2 and board.line.retries
 
@@ -243,7 +243,7 @@ def test_a_board_gives_the_golden_frames_through_a_bad_cable(design):
 
 def test_a_board_gets_the_part_of_a_model_that_it_can_run():
     assert design_for(load_model("hough11")) == ChipConfig()
-    assert design_for(load_model("words")) == load_model("words").recogniser
+    assert design_for(load_model("pitch")) == load_model("pitch").recogniser
 
 
 def test_a_refusal_names_a_board_that_has_room():
