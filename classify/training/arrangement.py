@@ -151,7 +151,7 @@ class Arrangement:
         yield pause(max(_frames_within(wait, random), 0))
         for sound in self._sounds_of_classes(random):
             softer_db = settings.softer_db * random.random() ** 2
-            duration = sound.duration + self._pause_after(random)
+            duration = max(sound.duration + self._pause_after(random), 1)
             yield sound._replace(duration=duration, gain_db=-softer_db)
 
     def noise(self, frames: int, under_db: float, random: Generator) -> Sound:
@@ -195,12 +195,12 @@ class Arrangement:
         # later, but any other sound would be named at the same time.
         naming_starts, naming_ends = self._timing.command_seconds
         if not self._phrases:
-            least = 0.0
+            least = 0
         elif Role.SOUND in self._roles:
-            least = naming_ends
+            least = frames_in(naming_ends)
         else:
-            least = naming_starts
-        return frames_in(least) + _frames_within(seconds, random)
+            least = frames_in(naming_starts) - LEAD_IN_FRAMES  # the lead-in is part of the pause
+        return least + _frames_within(seconds, random)
 
     def _sounds_of_classes(self, random: Generator) -> Iterator[Sound]:
         settings = self._settings

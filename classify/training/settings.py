@@ -212,7 +212,7 @@ class LearningSettings:
 
     #: Updates for each second of sound in the clips.
     steps_a_second: float = 1.0
-    fewest_steps: int = 1200
+    fewest_steps: int = 1600
     most_steps: int = 25_000
     #: It rises to this rate, and then falls in a straight line to 0.
     rate: float = 0.012
@@ -310,10 +310,12 @@ FOR_NOTES = TrainingSettings(
             release_seconds=Sometimes(0.12, 0.12, 0.65),
             decay_seconds=(0.003, 0.03),
             echo_db=Sometimes(0.4, *ECHO_DB),
+            # Hum lies in the lowest bands, where a studio's rumble would otherwise name a note.
+            hum_db=Sometimes(0.3, -40, -12),
         )
     ),
     targets=TargetSettings(naming_seconds=0.19),
-    scenes=SceneSettings(clean_share=0.3, noise_under_db=(15, 47)),
+    scenes=SceneSettings(clean_share=0.3, noise_under_db=(15, 47), detune_semitones=0),
     arrangement=ArrangementSettings(short_note_share=0.25, slur_share=0.2, hold_share=0.2),
     learning=LearningSettings(steps_a_second=2.5),
     # An attack tells more about the instrument, and less about the studio.

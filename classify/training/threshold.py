@@ -75,19 +75,23 @@ class Validation:
         self._leads = np.array([self._peaks[n][takes[n].label] for n in to_find])
         self._is_original = np.array([takes[n].is_original for n in to_find], np.bool_)
 
-    def threshold_for(self, false_alarms: float) -> int:
+    def threshold(self, false_alarms: float | None) -> int:
+        """Return the threshold for so many false alarms an hour, or else the default one."""
+        return self._threshold_for(false_alarms) if false_alarms else self._default_threshold()
+
+    def _threshold_for(self, false_alarms: float) -> int:
         """Return the lowest threshold that gives no more false alarms an hour."""
         allowed = (lead for lead in THRESHOLDS if self._alarms.an_hour(lead) <= false_alarms)
         return next(allowed, THRESHOLDS[-1])
 
-    def default_threshold(self) -> int:
+    def _default_threshold(self) -> int:
         settings = self._settings
         least = _in_integers(settings.least_lead)
         if self.candidate.named == 1:
-            for_alarms = self.threshold_for(settings.alarms_of_one_class)
+            for_alarms = self._threshold_for(settings.alarms_of_one_class)
             threshold = max(for_alarms, _in_integers(settings.least_lead_of_one_class))
         else:
-            threshold = max(self.threshold_for(settings.alarms_of_several), least)
+            threshold = max(self._threshold_for(settings.alarms_of_several), least)
         findable = self._leads[self._leads >= least]
         if not len(findable):
             return threshold
@@ -96,7 +100,7 @@ class Validation:
     def expected(self, threshold: int) -> dict[str, Any]:
         """Return what `train` reports: the share found and the false alarms, here and elsewhere."""
         counted = AlarmRate(self._first_play.count(threshold), self._first_play.hours)
-        choices = {threshold, *map(self.threshold_for, self._settings.reported_alarms)}
+        choices = {threshold, *map(self._threshold_for, self._settings.reported_alarms)}
         return self._trade_off(threshold) | {
             "clips": int(self._is_original.sum()),
             "hours": counted.hours,

@@ -180,12 +180,15 @@ class _Training:
 
         background_bias = 0
         validation = self._validation(held_out_takes, background_bias)
+        threshold = validation.threshold(self._trainer.request.false_alarms)
         if self._named > 1:
             # A lead is over the other classes too, so a high threshold would lose a clear sound
-            # whose class is in doubt. Adding as much to the score of no sound does not.
-            background_bias = validation.default_threshold()
+            # whose class is in doubt. Moving most of it to the score of no sound does not.
+            least = round(self._settings.threshold.least_lead * SCORE_UNIT)
+            background_bias = max(threshold - least, 0)
             validation = self._validation(held_out_takes, background_bias)
-        return self._model(validation, background_bias, len(held_out))
+            threshold = validation.threshold(self._trainer.request.false_alarms)
+        return self._model(validation, threshold, background_bias, len(held_out))
 
     # Before learning
 
@@ -298,13 +301,10 @@ class _Training:
         yield from self._shipped_background[Part.VALIDATION].chunks()
         yield from self._own_background.chunks(Part.VALIDATION)
 
-    def _model(self, validation: Validation, background_bias: int, held_out: int) -> ChipModel:
+    def _model(
+        self, validation: Validation, threshold: int, background_bias: int, held_out: int
+    ) -> ChipModel:
         settings = self._settings.threshold
-        false_alarms = self._trainer.request.false_alarms
-        if false_alarms:
-            threshold = validation.threshold_for(false_alarms)
-        else:
-            threshold = validation.default_threshold()
         rule = rule_for(self._named, threshold, settings, phrases=self._findings.all_phrases)
         return ChipModel(
             labels=self._labels,

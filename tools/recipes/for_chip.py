@@ -34,19 +34,11 @@ def recogniser(
     copies: int,
     steps: int,
     background: Sequence[Path] = (),
-    false_alarms: float | None = None,
 ) -> Model:
     """Train a model that fits every board, in real rooms, and give it its notice."""
     clips = [replace(clip, fold=None, training_only=False) for clip in job.some_clips(clips)]
     capacity = Capacity.least(board.capacity for board in BOARDS.values() if board.capacity)
-    request = Request(
-        unit,
-        capacity,
-        steps=job.scaled(steps),
-        copies=copies,
-        false_alarms=false_alarms,
-        seed=job.seed,
-    )
+    request = Request(unit, capacity, steps=job.scaled(steps), copies=copies, seed=job.seed)
     surroundings = Surroundings.of(job.some(background), public.rooms(job.path(ROOMS)))
     pretrained = Pretrained(job.places.output)
     trainer = RecogniserTrainer.listening_to(clips, request, surroundings, Workers(1), pretrained)

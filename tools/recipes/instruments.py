@@ -20,8 +20,6 @@ from tools.sources.soundfont import RATE, render
 
 SONG_SECONDS = 3
 SONGS_A_SPEAKER = 2
-#: Most of these alarms are chainsaws, babies and song. In speech it has far fewer.
-FALSE_ALARMS = 6
 
 
 def make(job: Job) -> Model:
@@ -34,9 +32,8 @@ def make(job: Job) -> Model:
             clips,
             "note",
             copies=6,
-            steps=8000,
+            steps=14_000,
             background=for_chip.single_words(job),
-            false_alarms=FALSE_ALARMS,
         )
 
 
