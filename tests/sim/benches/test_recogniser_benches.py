@@ -50,12 +50,12 @@ def test_the_recogniser_by_default(bench, recogniser, tmp_path):
 @pytest.mark.parametrize(
     ("right", "wrong", "only", "message"),
     [
-        (r"(beaten = \S+ +)> ", r"\1>= ", "real_note", "first in the features "),
-        (" >>> ", " >> ", "real_note", "first in the scores "),
+        (r"(beaten = \S+ +)> ", r"\1< ", "real_note", "first in the features "),
+        (r"(scaled = \S+ +)>>> ", r"\1>> ", "real_note", "first in the scores "),
         ("32'd3736805603", "32'd3736805602", "real_note", "a good image was not loaded"),
         ("module", "module", "coverage", "never hit"),
     ],
-    ids=["tie goes to the later column", "shift drops the sign", "wrong CRC", "no stimulus"],
+    ids=["the weaker column wins", "shift drops the sign", "wrong CRC", "no stimulus"],
 )
 def test_a_planted_fault_fails_the_bench(bench, recogniser, right, wrong, only, message):
     verilog, given = recogniser
