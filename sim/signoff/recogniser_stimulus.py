@@ -40,7 +40,7 @@ from houghchip.model.recogniser.design import (
     MAX_SHIFT,
     MAX_UNITS,
 )
-from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS
+from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS, UNITY
 from houghchip.model.recogniser.golden import QUIETEST
 from houghchip.model.recogniser.image import NETWORK_START, PREFIX_BYTES, USUAL_CAPACITY, to_image
 from houghchip.model.recogniser.meter import measure
@@ -163,6 +163,9 @@ def _scripts() -> Iterator[Script]:
 
     script = _hushed("networks")
     _play_silence(script, extreme_recogniser(front_end), 16)
+    for units in 16, 80:  # these images' lengths have bits 13 and 14 set
+        shapes = [(MAX_UNITS, 1, 1, False), (units, 1, 1, False)]
+        _play_silence(script, tiny_recogniser(front_end, shapes, step_frames=1), 1)
     # The origin of the delay lines goes half way round their ring.
     model = tiny_recogniser(front_end, [(2, 2, 3, False)], step_frames=1)
     _play_silence(script, model, USUAL_CAPACITY.activation_bytes // 2 + 8)
@@ -228,13 +231,15 @@ def _measure_records(samples: Samples) -> Batch:
 
 
 def _many_sounds() -> Script:
-    """Return a script with other sound in each lane, of which half is barely more than silence.
+    """Return a script with other sound in each lane. In a quarter it is barely more than silence.
 
     An error in a low bit of a filter reaches a measure only now and then, and most often in these.
     """
-    script, rng, frames = Script("64 sounds at once"), np.random.default_rng(0), 8
-    hiss = rng.normal(size=(LANES // 2, frames * FRAME)) * 2 ** rng.uniform(-1, 4, (LANES // 2, 1))
-    streams = np.array([*np.rint(hiss), *(_jumps(rng, frames) for _ in hiss)], np.int16)
+    script, rng, frames = Script("64 sounds at once"), np.random.default_rng(0), 16
+    hiss = rng.normal(size=(LANES // 4, frames * FRAME)) * 2 ** rng.uniform(-1, 4, (LANES // 4, 1))
+    jumps = [_jumps(rng, frames) for _ in range(LANES // 4)]
+    ragged = [_ragged(rng, frames) for _ in range(LANES // 2)]
+    streams = np.array([*np.rint(hiss), *jumps, *ragged], np.int16)
     script.standing["measuring"] = 1
     # The lanes take different times, so the samples must come slowly enough for all.
     for n, samples in enumerate(streams.T, start=1):
@@ -312,12 +317,29 @@ def _loudest_and_faintest(rng: np.random.Generator) -> Samples:
     return np.concatenate([clicks.ravel(), hiss, loudest]).astype(np.int16)
 
 
+def _ragged(rng: np.random.Generator, frames: int) -> Samples:
+    """Return noise from which the resonances of a band are taken out, so that its wave is ragged.
+
+    A smooth wave hides an edge that is a sample early or late. The noise is softer where frames
+    meet, so that counts of every size are in the array when its state is stored.
+    """
+    band = FRONT_END.bands[FRONT_END.edge_bands[-1]]
+    from_border = abs((np.arange(frames * FRAME) + FRAME // 2) % FRAME - FRAME // 2)
+    noise = rng.normal(0, 300, frames * FRAME) * np.where(from_border < 20, 0.25, 1)
+    for _, feedback, damping in band.resonators:
+        noise = np.convolve(noise, [1, -feedback / UNITY, damping / UNITY])[: len(noise)]
+    return np.rint(noise).astype(np.int16)
+
+
 def _limits_of_sleep() -> Samples:
     """Return for each band a tone that rises until the core wakes, and fades until it sleeps."""
     tones = []
     for band, hz in zip(FRONT_END.bands, FRONT_END.centres_hz, strict=True):
         rising = np.linspace(QUIETEST, QUIETEST + 1.5 * band.quiet_height, 24 * FRAME)
-        fading = np.linspace(band.quiet_level + 12, band.quiet_level - 12, 48 * FRAME)
+        # It stays for some frames at each power of two over the limit, once the floor has risen.
+        steady = np.full(32 * FRAME, 128)
+        excess = [steady, np.geomspace(128, 4, 40 * FRAME), np.linspace(4, -6, 24 * FRAME)]
+        fading = np.minimum(band.quiet_level + np.concatenate(excess), FULL_SCALE_LEVEL - 1)
         levels = np.concatenate([np.zeros(12 * FRAME), rising, fading])
         amplitudes = FULL_SCALE * 2 ** ((levels - FULL_SCALE_LEVEL) / STEPS)
         tones.append(amplitudes * np.sin(2 * np.pi * np.arange(len(levels)) * hz / SAMPLE_RATE))
