@@ -82,6 +82,9 @@ class Schedule:
                     self.sources[signal].append(number)
                 if outputs := assigned - temporaries:  # naming them is enough to work them out
                     self.effects.append(Effect(number, f"// {' '.join(sorted(outputs))}\n"))
+        bits = re.findall(r"\tvalue<1> (\w+);", text)
+        #: The statements that work out a signal of one bit.
+        self.single_bits = {number for bit in bits for number in self.sources[bit]}
         self._order(ports)
 
     def logic(self, code: str) -> set[int]:
@@ -125,8 +128,9 @@ class Schedule:
             # Other lone registers keep their `?:`, since a branch on data is often mispredicted.
             splits = len(group) > 1 or group[0].enable or _can_hold(group[0])
             if splits:
-                shared = {number for number in needed if uses[number] > 1}
-                needed &= self.logic(conditions[0]) | shared  # the rest is left to the branches
+                # Shared single bits are mostly tested anyway. The rest is left to the branches.
+                shared = (n for n in needed & self.single_bits if uses[n] > 1)
+                needed &= self.logic(conditions[0] + "".join(self.statements[n] for n in shared))
             code += "".join(self.statements[number] for number in sorted(needed - known))
             known = known | needed
             if splits:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -43,7 +44,7 @@ from houghchip.model.recogniser.design import (
 from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS, UNITY
 from houghchip.model.recogniser.golden import QUIETEST
 from houghchip.model.recogniser.image import NETWORK_START, PREFIX_BYTES, USUAL_CAPACITY, to_image
-from houghchip.model.recogniser.meter import measure
+from houghchip.model.recogniser.meter import FRACTION_BITS, measure, resonate
 from houghchip.sim.gates.simulator import LANES, Run, Script
 from houghchip.sim.records import Batch
 from houghchip.sim.signoff.equivalence import FORCE
@@ -95,6 +96,7 @@ def _scripts() -> Iterator[Script]:
     script = Script("measures")
     _play_measured(script, _jumps(rng, 40))
     _play_measured(script, _loudest_and_faintest(rng))
+    _play_measured(script, _contests_between_frames())
     yield script
 
     script = Script("sleep", stall=0.3)
@@ -231,15 +233,14 @@ def _measure_records(samples: Samples) -> Batch:
 
 
 def _many_sounds() -> Script:
-    """Return a script with other sound in each lane. In a quarter it is barely more than silence.
+    """Return a script with other sound in each lane. In half of them it is barely more than silence.
 
     An error in a low bit of a filter reaches a measure only now and then, and most often in these.
     """
-    script, rng, frames = Script("64 sounds at once"), np.random.default_rng(0), 16
-    hiss = rng.normal(size=(LANES // 4, frames * FRAME)) * 2 ** rng.uniform(-1, 4, (LANES // 4, 1))
-    jumps = [_jumps(rng, frames) for _ in range(LANES // 4)]
-    ragged = [_ragged(rng, frames) for _ in range(LANES // 2)]
-    streams = np.array([*np.rint(hiss), *jumps, *ragged], np.int16)
+    script, rng, frames = Script("64 sounds at once"), np.random.default_rng(0), 8
+    hiss = rng.normal(size=(LANES // 2, frames * FRAME)) * 2 ** rng.uniform(-1, 4, (LANES // 2, 1))
+    jumps = [_jumps(rng, frames) for _ in hiss]
+    streams = np.array([*np.rint(hiss), *jumps], np.int16)
     script.standing["measuring"] = 1
     # The lanes take different times, so the samples must come slowly enough for all.
     for n, samples in enumerate(streams.T, start=1):
@@ -317,18 +318,29 @@ def _loudest_and_faintest(rng: np.random.Generator) -> Samples:
     return np.concatenate([clicks.ravel(), hiss, loudest]).astype(np.int16)
 
 
-def _ragged(rng: np.random.Generator, frames: int) -> Samples:
-    """Return noise from which the resonances of a band are taken out, so that its wave is ragged.
+def _contests_between_frames() -> Samples:
+    """Return sounds in which two columns differ by one vote while the array's state is stored.
 
-    A smooth wave hides an edge that is a sample early or late. The noise is softer where frames
-    meet, so that counts of every size are in the array when its state is stored.
+    The wave then rises through zero just as the edge is decided, so that the winner sets its time.
     """
-    band = FRONT_END.bands[FRONT_END.edge_bands[-1]]
-    from_border = abs((np.arange(frames * FRAME) + FRAME // 2) % FRAME - FRAME // 2)
-    noise = rng.normal(0, 300, frames * FRAME) * np.where(from_border < 20, 0.25, 1)
-    for _, feedback, damping in band.resonators:
-        noise = np.convolve(noise, [1, -feedback / UNITY, damping / UNITY])[: len(noise)]
-    return np.rint(noise).astype(np.int16)
+    sounds = []
+    contests = (12, 5, 22, 40, 40), (12, 22, 40, 40, 40), (16, 28, 16, 28, 5), (5, 5, 5, 28, 40)
+    for contest, early in product(contests, range(1, 8)):
+        samples = _input_for([*contest, -20, 40, 40])
+        sounds.append(np.pad(samples, (FRAME - early, FRAME + early - len(samples))))
+    return np.concatenate(sounds).astype(np.int16)
+
+
+def _input_for(wave: list[int]) -> list[int]:
+    """Return the samples after silence that give the highest band with edges this very wave."""
+    first, second = FRONT_END.bands[FRONT_END.edge_bands[-1]].resonators
+    gain = first.gain * second.gain / UNITY**2 * 2**FRACTION_BITS  # from a sample to its own output
+    samples: list[int] = []
+    for wanted in wave:
+        inputs = [sample << FRACTION_BITS for sample in (0, 0, *samples, 0)]
+        unforced = resonate(second, resonate(first, inputs, [0, 0]), [0, 0])[-1]
+        samples.append(round((wanted - unforced) / gain))
+    return samples
 
 
 def _limits_of_sleep() -> Samples:
