@@ -65,7 +65,8 @@ def back_ends(files: list[Path], scratch: Path, runs: int) -> Iterator[Row]:
 
 def recogniser_rtl(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row]:
     recogniser, rtl = load_model("instruments").recogniser, RtlBackend()
-    sound = np.concatenate([hc.load(path) for path in some(files, SIMULATED_NOTES)])
+    notes = [hc.load(path, recogniser.sample_rate) for path in some(files, SIMULATED_NOTES)]
+    sound = np.concatenate(notes)
     expected = Recognition.join(fast.FastBackend().recognise(recogniser, [sound]))
     rtl.prepare(recogniser)
 

@@ -44,8 +44,8 @@ IDLE_CLOCKS = 1000
 LANE_SKEW = 100
 #: The share of a placed block that its standard cells fill.
 UTILISATION = 0.7
-#: The simulation has no delays, and so no glitches. With them the filters' multiplier, which is
-#: the deepest logic, took up to this many times as much energy.
+#: The simulation has no delays, and so no glitches. With them a multiplier, which is the deepest
+#: logic, took up to this many times as much energy.
 GLITCH_FACTOR = 2.4
 
 

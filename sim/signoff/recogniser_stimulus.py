@@ -233,7 +233,7 @@ def _measure_records(samples: Samples) -> Batch:
 
 
 def _many_sounds() -> Script:
-    """Return a script with other sound in each lane. In half of them it is barely more than silence.
+    """Return a script with other sound in each lane. In half it is barely more than silence.
 
     An error in a low bit of a filter reaches a measure only now and then, and most often in these.
     """
