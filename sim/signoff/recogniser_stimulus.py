@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -40,10 +41,10 @@ from houghchip.model.recogniser.design import (
     MAX_SHIFT,
     MAX_UNITS,
 )
-from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS
+from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS, UNITY
 from houghchip.model.recogniser.golden import QUIETEST
 from houghchip.model.recogniser.image import NETWORK_START, PREFIX_BYTES, USUAL_CAPACITY, to_image
-from houghchip.model.recogniser.meter import measure
+from houghchip.model.recogniser.meter import FRACTION_BITS, measure, resonate
 from houghchip.sim.gates.simulator import LANES, Run, Script
 from houghchip.sim.records import Batch
 from houghchip.sim.signoff.equivalence import FORCE
@@ -95,6 +96,7 @@ def _scripts() -> Iterator[Script]:
     script = Script("measures")
     _play_measured(script, _jumps(rng, 40))
     _play_measured(script, _loudest_and_faintest(rng))
+    _play_measured(script, _contests_between_frames())
     yield script
 
     script = Script("sleep", stall=0.3)
@@ -163,6 +165,9 @@ def _scripts() -> Iterator[Script]:
 
     script = _hushed("networks")
     _play_silence(script, extreme_recogniser(front_end), 16)
+    for units in 16, 80:  # these images' lengths have bits 13 and 14 set
+        shapes = [(MAX_UNITS, 1, 1, False), (units, 1, 1, False)]
+        _play_silence(script, tiny_recogniser(front_end, shapes, step_frames=1), 1)
     # The origin of the delay lines goes half way round their ring.
     model = tiny_recogniser(front_end, [(2, 2, 3, False)], step_frames=1)
     _play_silence(script, model, USUAL_CAPACITY.activation_bytes // 2 + 8)
@@ -228,13 +233,14 @@ def _measure_records(samples: Samples) -> Batch:
 
 
 def _many_sounds() -> Script:
-    """Return a script with other sound in each lane, of which half is barely more than silence.
+    """Return a script with other sound in each lane. In half it is barely more than silence.
 
     An error in a low bit of a filter reaches a measure only now and then, and most often in these.
     """
     script, rng, frames = Script("64 sounds at once"), np.random.default_rng(0), 8
     hiss = rng.normal(size=(LANES // 2, frames * FRAME)) * 2 ** rng.uniform(-1, 4, (LANES // 2, 1))
-    streams = np.array([*np.rint(hiss), *(_jumps(rng, frames) for _ in hiss)], np.int16)
+    jumps = [_jumps(rng, frames) for _ in hiss]
+    streams = np.array([*np.rint(hiss), *jumps], np.int16)
     script.standing["measuring"] = 1
     # The lanes take different times, so the samples must come slowly enough for all.
     for n, samples in enumerate(streams.T, start=1):
@@ -312,12 +318,40 @@ def _loudest_and_faintest(rng: np.random.Generator) -> Samples:
     return np.concatenate([clicks.ravel(), hiss, loudest]).astype(np.int16)
 
 
+def _contests_between_frames() -> Samples:
+    """Return sounds in which two columns differ by one vote while the array's state is stored.
+
+    The wave then rises through zero just as the edge is decided, so that the winner sets its time.
+    """
+    sounds = []
+    contests = (12, 5, 22, 40, 40), (12, 22, 40, 40, 40), (16, 28, 16, 28, 5), (5, 5, 5, 28, 40)
+    for contest, early in product(contests, range(1, 8)):
+        samples = _input_for([*contest, -20, 40, 40])
+        sounds.append(np.pad(samples, (FRAME - early, FRAME + early - len(samples))))
+    return np.concatenate(sounds).astype(np.int16)
+
+
+def _input_for(wave: list[int]) -> list[int]:
+    """Return the samples after silence that give the highest band with edges this very wave."""
+    first, second = FRONT_END.bands[FRONT_END.edge_bands[-1]].resonators
+    gain = first.gain * second.gain / UNITY**2 * 2**FRACTION_BITS  # from a sample to its own output
+    samples: list[int] = []
+    for wanted in wave:
+        inputs = [sample << FRACTION_BITS for sample in (0, 0, *samples, 0)]
+        unforced = resonate(second, resonate(first, inputs, [0, 0]), [0, 0])[-1]
+        samples.append(round((wanted - unforced) / gain))
+    return samples
+
+
 def _limits_of_sleep() -> Samples:
     """Return for each band a tone that rises until the core wakes, and fades until it sleeps."""
     tones = []
     for band, hz in zip(FRONT_END.bands, FRONT_END.centres_hz, strict=True):
         rising = np.linspace(QUIETEST, QUIETEST + 1.5 * band.quiet_height, 24 * FRAME)
-        fading = np.linspace(band.quiet_level + 12, band.quiet_level - 12, 48 * FRAME)
+        # It stays for some frames at each power of two over the limit, once the floor has risen.
+        steady = np.full(32 * FRAME, 128)
+        excess = [steady, np.geomspace(128, 4, 40 * FRAME), np.linspace(4, -6, 24 * FRAME)]
+        fading = np.minimum(band.quiet_level + np.concatenate(excess), FULL_SCALE_LEVEL - 1)
         levels = np.concatenate([np.zeros(12 * FRAME), rising, fading])
         amplitudes = FULL_SCALE * 2 ** ((levels - FULL_SCALE_LEVEL) / STEPS)
         tones.append(amplitudes * np.sin(2 * np.pi * np.arange(len(levels)) * hz / SAMPLE_RATE))
