@@ -48,7 +48,7 @@ SHAPE, HEIGHT, CHANGE, PERIOD, FALL, RISE = range(6)
 WEIGHT_BITS = CLEAR.bit_length()
 PEAK_SHIFT = FRAMES_A_STEP_DOWN.bit_length() - 1
 #: To take in a band's measures.
-CLOCKS_A_BAND = 5
+CLOCKS_A_BAND = 6
 
 
 class Features(wiring.Component):
@@ -74,7 +74,7 @@ class Features(wiring.Component):
         rows = [{name: getattr(each, name) for name, _ in LIMITS} for each in bands]
         limits = look_up(m, "limits", LIMITS, rows, band)
         state = BAND(states.data)
-        height = named(m, "height", state.level - _floor(m, state), LEVEL_BITS)
+        height = scratch("height", LEVEL_BITS)  # finding the floor takes a UP5K most of a clock
 
         is_first = Signal(init=1)
         frame_in_block = Signal(range(FLOOR_BLOCK))
@@ -118,6 +118,8 @@ class Features(wiring.Component):
             with m.State("UPDATE"):
                 m.next = "RECALL_NEW"
             with m.State("RECALL_NEW"):
+                m.next = "HEIGHT"
+            with m.State("HEIGHT"):
                 m.next = "JUDGE"
             with m.State("JUDGE"):
                 m.d.sync += loudest.eq(at_least(loudest, heard.level))
@@ -174,6 +176,10 @@ class Features(wiring.Component):
                 with m.Else():
                     next_feature()
 
+        floor = _floor(m, list(state.least))
+        with m.If(fsm.ongoing("HEIGHT") | fsm.ongoing("SHAPE")):
+            m.d.sync += height.eq(state.level - floor)
+
         recalls = (fsm.ongoing(name) for name in ("RECALL_OLD", "RECALL_NEW", "RECALL"))
         m.d.comb += [
             states.addr.eq(band),
@@ -199,11 +205,12 @@ def _updated(m: Module, old: data.View, heard: data.View, starts_block: Value) -
     return Cat(level, change, heard.period, Mux(starts_block, in_new_block, in_same_block))
 
 
-def _floor(m: Module, state: data.View) -> Value:
-    floor, *others = state.least
-    for least in others:
-        floor = named(m, "floor", at_most(floor, least))
-    return floor
+def _floor(m: Module, levels: list[Value]) -> Value:
+    """Return the least of `levels`, by a tree of comparisons."""
+    if len(levels) == 1:
+        return levels[0]
+    half = len(levels) // 2
+    return named(m, "floor", at_most(_floor(m, levels[:half]), _floor(m, levels[half:])))
 
 
 def _change(m: Module, before: Value, now: Value) -> Value:
