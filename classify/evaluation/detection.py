@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from houghchip.audio import AudioError, NothingToHear, Recording
 from houghchip.classify.base.model import Model
-from houghchip.classify.base.spans import Detected, stream_blocks, wanted_spans
+from houghchip.classify.base.spans import Detected, wanted_spans
 from houghchip.classify.base.trainer import AlarmRate, Trainer
 from houghchip.classify.data.clips import UNSURE, Clip
 from houghchip.classify.data.corpus import workers_for
@@ -32,6 +32,7 @@ from houghchip.model.recogniser import FRONT_END, Detection, Recognition
 from houghchip.model.recogniser.fast import Detector
 from houghchip.workers import Progress, Workers
 
+WIDE_RATE = 44_100  # of a soundscape for a model of features
 SNR_DB = 10.0
 HOURS = 3.0  # of pauses between laid clips, in all folds together
 POINT_TOLERANCE = 0.2  # seconds by which a span may miss a point label
@@ -159,12 +160,17 @@ def score_detection(
     seed: int = 0,
 ) -> DetectionScores:
     """Score a model on clips laid into a `Soundscape`. With none, it is `hours` of background."""
-    scape = Soundscape(clips, surroundings, snr, hours, seed)
+    scape = Soundscape(clips, surroundings, snr, hours, seed, _rate_for(model))
     spans = _spans_by_threshold(model, scape.chunks(), backend or FastBackend())
     result = replace(_result(model, scape.seconds, scape.laid, spans), pieces=scape.pieces)
     if isinstance(model, ChipModel) and model.integers.front_end == FRONT_END:
         result = replace(result, other_backgrounds=unheard_alarms(model))
     return DetectionScores([result], scape.skipped, snr, len(surroundings.rooms))
+
+
+def _rate_for(model: Model) -> int:
+    """A soundscape must have all that the model can hear."""
+    return model.integers.sample_rate if isinstance(model, ChipModel) else WIDE_RATE
 
 
 def score_recordings(
@@ -261,7 +267,7 @@ def _spans_by_threshold(
         if isinstance(sound, Path):
             spans = list(detect(sound))
         else:
-            spans = list(detect((chunk / 32768 for chunk in sound), rate=RATE))
+            spans = list(detect((chunk / 32768 for chunk in sound), rate=WIDE_RATE))
         return [[x for x in spans if x.confidence >= p] for p in (model.threshold, *THRESHOLDS)]
 
     # On the chip a threshold also moves and parts spans, so each has a detector of its own.
@@ -270,8 +276,6 @@ def _spans_by_threshold(
 
     if isinstance(sound, Path):
         sound = model.chunks_in(sound, None)
-    elif model.integers.sample_rate != RATE:
-        sound = model.chunks_of(stream_blocks((chunk / 32768 for chunk in sound), RATE))
     stream = WithTail(sound, model.tail)
 
     def pieces() -> Iterator[Recognition]:

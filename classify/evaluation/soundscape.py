@@ -25,7 +25,7 @@ ACTIVE_DB = 20
 PAUSE_SECONDS = 3, 30  # the limits of the mean pause between clips
 PAUSE_SPREAD = 0.6  # of that mean, to either side
 NOISE_SECONDS = 12  # of one made-up noise
-FADE = RATE // 200  # at the ends of a piece of background, so that a join makes no click
+FADE_SECONDS = 0.005  # at the ends of a piece of background, so that a join makes no click
 
 
 class Laid(NamedTuple):
@@ -43,8 +43,15 @@ class Soundscape:
     """
 
     def __init__(
-        self, clips: Sequence[Clip], surroundings: Surroundings, snr: float, hours: float, seed: int
+        self,
+        clips: Sequence[Clip],
+        surroundings: Surroundings,
+        snr: float,
+        hours: float,
+        seed: int,
+        rate: int = RATE,
     ) -> None:
+        self._rate = rate
         #: These fill as `chunks` is read.
         self.laid: list[Laid] = []
         self.skipped: list[tuple[Path, Exception]] = []
@@ -62,24 +69,26 @@ class Soundscape:
         random, before = self._random, None
         for clip in self._order:
             try:
-                dry = _sound_of(clip) if clip else None
+                dry = _sound_of(clip, self._rate) if clip else None
             except (AudioError, NothingToHear) as error:
                 assert clip
                 self.skipped.append((clip.path, error))
                 continue
             level = 10 ** ((random.uniform(*LEVELS_DB) - max(self._snr, 0)) / 20)
-            length = int(RATE * self._pause * (1 + PAUSE_SPREAD * random.uniform(-1, 1)))
+            length = int(self._rate * self._pause * (1 + PAUSE_SPREAD * random.uniform(-1, 1)))
             glide = np.linspace(before or level, level, length, dtype=np.float32)
             before = level
             yield self._played(glide * self._background(length))
             if clip and dry is not None:
-                wet = self._surroundings.in_a_room(dry, random)
-                wet *= 10 ** (self._snr / 20) / math.sqrt(active_power(wet))
-                self.laid.append(Laid(self.seconds, self.seconds + len(dry) / RATE, clip.label))
+                wet = self._surroundings.in_a_room(dry, self._rate, random)
+                wet *= 10 ** (self._snr / 20) / math.sqrt(active_power(wet, self._rate))
+                self.laid.append(
+                    Laid(self.seconds, self.seconds + len(dry) / self._rate, clip.label)
+                )
                 yield self._played(level * (wet + self._background(len(wet))))
 
     def _played(self, signal: Wave) -> Samples:
-        self.seconds += len(signal) / RATE
+        self.seconds += len(signal) / self._rate
         return quantise(signal.astype(float))
 
     def _background(self, length: int) -> Wave:
@@ -94,32 +103,33 @@ class Soundscape:
         by_file = groupby(self._surroundings.pieces, lambda piece: piece.path)
         files = [(path, list(pieces)) for path, pieces in by_file]
         while not files:
-            yield _faded(self._surroundings.noise(NOISE_SECONDS * RATE, random))
+            yield self._faded(
+                self._surroundings.noise(NOISE_SECONDS * self._rate, self._rate, random)
+            )
         while True:
             for path, pieces in (files[n] for n in random.permutation(len(files))):
-                for piece, signal in zip(pieces, pieces_of(path, pieces), strict=True):
+                for piece, signal in zip(pieces, pieces_of(path, pieces, self._rate), strict=True):
                     rms = signal.std()
                     if rms > SILENCE:
                         self.pieces.add(piece)
-                        yield _faded(signal / rms)
+                        yield self._faded(signal / rms)
             if not self.pieces:
                 raise InputError("the backgrounds that are kept for testing are silent")
 
+    def _faded(self, signal: Wave) -> Wave:
+        ramp = np.linspace(0, 1, round(FADE_SECONDS * self._rate), dtype=np.float32)
+        signal[: len(ramp)] *= ramp
+        signal[-len(ramp) :] *= ramp[::-1]
+        return signal
 
-def active_power(signal: Wave) -> float:
+
+def active_power(signal: Wave, rate: int) -> float:
     """The mean power while it sounds, which silence around a sound does not change."""
-    size = RATE // 100
+    size = rate // 100
     powers = (np.pad(signal, (0, -len(signal) % size)).reshape(-1, size) ** 2).mean(axis=1)
     return float(powers[powers >= powers.max() * 10 ** (-ACTIVE_DB / 10)].mean())
 
 
-def _sound_of(clip: Clip) -> Wave:
-    samples = np.concatenate(list(whole_sound(clip.open(), RATE)))
+def _sound_of(clip: Clip, rate: int) -> Wave:
+    samples = np.concatenate(list(whole_sound(clip.open(), rate)))
     return np.asarray(np.trim_zeros(samples), np.float32)
-
-
-def _faded(signal: Wave) -> Wave:
-    ramp = np.linspace(0, 1, FADE, dtype=np.float32)
-    signal[:FADE] *= ramp
-    signal[-FADE:] *= ramp[::-1]
-    return signal

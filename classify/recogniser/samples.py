@@ -11,7 +11,7 @@ from houghchip.audio.conversion import resample
 from houghchip.audio.decoding import Block
 from houghchip.audio.live import live_chunks
 from houghchip.classify.cutting.band import require_below, watch_band
-from houghchip.classify.cutting.stretches import at_full_scale, require_length
+from houghchip.classify.cutting.stretches import SILENCE, at_full_scale, require_length
 from houghchip.model.edges import Samples
 from houghchip.model.recogniser import STEP
 
@@ -40,12 +40,13 @@ def _from_first_sample(recording: Recording) -> Iterator[Signal]:
     resampling rings before a sound, and the array finds only rising edges.
     """
     blocks = dropwhile(lambda block: not block.any(), recording.blocks(recording.rate))
-    first = np.trim_zeros(next(blocks, np.empty(0)), "f")
-    if not len(first):
+    first = np.trim_zeros(next(blocks, np.zeros(0)), "f")
+    low, high = np.inf, -np.inf
+    for block in filter(len, chain([first], blocks)):
+        low, high = min(low, block.min()), max(high, block.max())
+        yield -block if first[0] < 0 else block
+    if high - low < SILENCE:  # resampling would turn the ends of a constant into two clicks
         raise NothingToHear("it is silent")
-    is_inverted = first[0] < 0
-    for block in chain([first], blocks):
-        yield -block if is_inverted else block
 
 
 def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[Samples]:
@@ -53,13 +54,20 @@ def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[S
 
     At its end it raises NothingToHear if there were no samples, or only sound above the band.
     """
-    chunks = live_chunks(watch_band(blocks, rate / 2), rate)
-    at_once = 1 if live else BLOCKS_A_CHUNK
     is_empty = True
+
+    def noting_samples() -> Iterator[Block]:
+        """A sound of a sample or two may have none left at the chip's rate."""
+        nonlocal is_empty
+        for block in blocks:
+            is_empty = is_empty and not len(block.samples)
+            yield block
+
+    chunks = live_chunks(watch_band(noting_samples(), rate / 2), rate)
+    at_once = 1 if live else BLOCKS_A_CHUNK
     with DeferredError() as deferred:
         chunks = deferred.until_error(chunks)
         for gathered in iter(lambda: list(islice(chunks, at_once)), []):
-            is_empty = False
             yield np.concatenate(gathered)
     if is_empty:
         raise NothingToHear("it has no samples")

@@ -71,19 +71,19 @@ class Surroundings:
             Surroundings(tuple(unheard), self.rooms[heard_rooms:], self.seed + 1),
         )
 
-    def in_a_room(self, signal: Wave, random: Generator) -> Wave:
+    def in_a_room(self, signal: Wave, rate: int, random: Generator) -> Wave:
         """Return the sound with the echoes of one of the rooms."""
-        echoes = augmentation.echoes_of(self.rooms, RATE, random, self.seed)
+        echoes = augmentation.echoes_of(self.rooms, rate, random, self.seed)
         return augmentation.reverberated(signal, echoes, random.uniform(*ECHO_DB))
 
-    def noise(self, length: int, random: Generator) -> Wave:
-        return augmentation.noise_or_hum(length, RATE, random, self.seed)
+    def noise(self, length: int, rate: int, random: Generator) -> Wave:
+        return augmentation.noise_or_hum(length, rate, random, self.seed)
 
 
-def pieces_of(path: Path, pieces: Sequence[Piece]) -> Iterator[Wave]:
+def pieces_of(path: Path, pieces: Sequence[Piece], rate: int = RATE) -> Iterator[Wave]:
     """Yield the samples of pieces of one file, which are in order."""
-    stretches = [(piece.start, piece.stop) for piece in pieces]
-    for signal in cut_out(_opened(path), RATE, stretches):
+    stretches = [(piece.start * rate // RATE, piece.stop * rate // RATE) for piece in pieces]
+    for signal in cut_out(_opened(path), rate, stretches):
         yield (signal - signal.mean()).astype(np.float32)
 
 

@@ -284,7 +284,7 @@ def test_refusals_name_their_cause(cli, tune, model, save, tone, tmp_path):
         (("detect", path, *model, "--plot", path), "is an input"),
         (("detect", tmp_path / "gone.wav", *model), "gone.wav: no such file"),
         (("detect", save("empty.wav", np.zeros(0)), *model), "no samples"),
-        (("detect", save("bat.wav", tone(45000, 0.3, 192000), 192000), *model), "above 22.1 kHz"),
+        (("detect", save("bat.wav", tone(45000, 0.3, 192000), 192000), *model), "above 8 kHz"),
         (("detect", "-", *model), "standard input: nothing came"),
         (("events", path, *model, "--gap", 0.1), "--gap has no effect"),
         (("classify", edges, *model), "Give the audio"),
@@ -395,10 +395,10 @@ def test_a_boards_reports_are_put_in_words(cli, model, monkeypatch):
     monkeypatch.setattr(host, "BoardBackend", board)
     result = cli("listen", "--port", "board", *model, "--count", 1, "--json")
     assert result.stderr.count("data line is stuck") == result.stderr.count("is back") == 1
-    times = {"start": 0.855, "end": 1.41}
+    times = {"start": 0.888, "end": 1.458}  # 21 and 31 steps of 48 ms, less the timing
     named = {"label": "high", "confidence": 1, "margin": 30000}
     assert json.loads(result.stdout) == times | named
     del reports[4:]  # the sound goes on
     assert (
-        cli("listen", "--port", "board", *model, "--when", "start").stdout == "0.855\t0.855\thigh\n"
+        cli("listen", "--port", "board", *model, "--when", "start").stdout == "0.888\t0.888\thigh\n"
     )

@@ -124,17 +124,22 @@ def test_recognisers_share_one_pass_of_the_front_end(cli, path, monkeypatch, bac
     place = f"houghchip.model.{stages}"
     real, frames = pkgutil.resolve_name(place), []
 
-    def measure(front_end, samples):
-        measures = real.measure(front_end, samples)
-        frames.append(len(measures))
-        return measures
+    def meter(front_end):
+        measure = real.meter(front_end)
+
+        def counting(samples):
+            measures = measure(samples)
+            frames.append(len(measures))
+            return measures
+
+        return counting
 
     def frames_measured(names):
         frames.clear()
         assert cli("detect", path, *options(names), "--backend", backend).exit_code == 0
         return sum(frames)
 
-    monkeypatch.setattr(place, real._replace(measure=measure))
+    monkeypatch.setattr(place, real._replace(meter=meter))
     assert frames_measured([*FOR_CHIP, "words"]) == frames_measured(["pitch"]) > 100
 
 

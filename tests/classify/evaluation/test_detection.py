@@ -87,7 +87,9 @@ def test_clips_lie_where_they_are_said_to_at_the_snr(whistles, hiss, snr):
 
 
 def test_silence_does_not_change_a_clips_power(tone):
-    assert active_power(np.pad(tone(1000, 0.3, RATE), 9 * 441)) == pytest.approx(0.125)
+    assert active_power(np.pad(tone(1000, 0.3, RATE), 9 * RATE // 100), RATE) == pytest.approx(
+        0.125
+    )
 
 
 def test_a_model_that_is_right_finds_all_and_one_that_is_wrong_none(

@@ -112,7 +112,7 @@ def test_clips_are_laid_into_a_stream_for_a_stored_model(whistle_model, whistles
 def test_so_they_are_for_a_model_of_features(feature_model, tones, monkeypatch):
     monkeypatch.setattr("houghchip.classify.evaluation.soundscape.PAUSE_SECONDS", (1, 1))
     # This model was trained on dry notes alone.
-    monkeypatch.setattr(Surroundings, "in_a_room", lambda _, signal, _random: signal)
+    monkeypatch.setattr(Surroundings, "in_a_room", lambda _, signal, _rate, _random: signal)
     summary = hc.evaluate(tones, model=feature_model, streams=True, snr=50).summary()
     assert summary["clips"] == 24 and summary["found"] > 0.9
 
