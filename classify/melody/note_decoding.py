@@ -50,7 +50,7 @@ class DecoderSettings:
     cost_without_onset: float = 4.0
     #: The share of a frame's log probability that counts. Neighbouring frames make the same
     #: mistakes, so they are worth less than independent ones.
-    frame_weight: float = 0.15
+    frame_weight: float = 0.1
     #: Added to each probability, so that one wrong frame cannot rule out a key.
     probability_floor: float = 0.02
     #: The weight of the network's key in a note's pitch. A loud, steady band's period has about 1,

@@ -51,6 +51,13 @@ class PassageSettings:
     #: A shorter note is never kept, since it rests on two frames or fewer.
     shortest_seconds: float = 0.055
 
+    # The network grows sure of a held note. A long sound that it goes on doubting is mains hum.
+
+    #: A note is dropped if it lasts this long, and the probability of its key is lower than this.
+    #: Under one in two hundred held notes has less.
+    hum_seconds: float = 1.0
+    hum_confidence: float = 0.4
+
 
 SETTINGS = PassageSettings()
 
@@ -58,7 +65,7 @@ SETTINGS = PassageSettings()
 def passages_of(notes: Iterable[DecodedNote]) -> Iterator[list[DecodedNote]]:
     """Yield the notes that were played or sung, a passage at a time. No passage is empty."""
     for passage in _split_at_long_pauses(notes):
-        played = _without_speech(passage)
+        played = _without_speech_and_hum(passage)
         if played:
             yield played
 
@@ -107,7 +114,7 @@ def _slides_into(first: DecodedNote, second: DecodedNote) -> bool:
     )
 
 
-def _without_speech(passage: Sequence[DecodedNote]) -> list[DecodedNote]:
+def _without_speech_and_hum(passage: Sequence[DecodedNote]) -> list[DecodedNote]:
     starts = np.array([note.start for note in passage])
     seconds = np.array([note.end - note.start for note in passage]) * FRAME_SECONDS
     pitched = np.array([note.pitched_probability for note in passage])
@@ -118,4 +125,6 @@ def _without_speech(passage: Sequence[DecodedNote]) -> list[DecodedNote]:
     ratio = SETTINGS.standing_out_power_ratio
     stands_out = np.array([note.power > ratio * note.rest_power for note in passage])
     is_long_enough = seconds >= SETTINGS.shortest_seconds
-    return list(compress(passage, is_long_enough & (is_near_a_sure_note | stands_out)))
+    confidences = np.array([note.confidence for note in passage])
+    is_hum = (seconds >= SETTINGS.hum_seconds) & (confidences < SETTINGS.hum_confidence)
+    return list(compress(passage, is_long_enough & ~is_hum & (is_near_a_sure_note | stands_out)))

@@ -32,10 +32,10 @@ class TuningSettings:
     #: Higher harmonics lie so close together that one is taken for the next.
     highest_harmonic: int = 8
     #: A band that is further than this from the key follows some other sound.
-    most_semitones: float = 1.3
+    most_semitones: float = 0.8
     #: In the units of the feature `shape`: a band counts e times less for each so much that it
     #: lies under the loudest.
-    level_scale: int = 50
+    level_scale: int = 20
     #: In semitones: the most by which a passage's own tuning moves the boundaries between keys.
     most_passage_detuning: float = 0.25
 
