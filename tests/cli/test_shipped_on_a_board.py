@@ -43,10 +43,12 @@ def short_recording(model, paths, save):
         sound = hc.load(path, RATE) // 4
         start = max(np.abs(sound).argmax() - RATE // 5, 0)
         sound = np.pad(sound[start:][: RATE // 2], (0, 2 * RATE))
-        if spans := list(model.detect(save("whole.wav", sound))):
+        if spans := list(model.detect(save("whole.wav", sound, RATE))):
             ends = range(RATE // 2, len(sound), RATE // 10)
-            end = next(n for n in ends if list(model.detect(save("cut.wav", sound[:n]))) == spans)
-            return save("heard.wav", sound[:end]), sound[:end]
+            end = next(
+                n for n in ends if list(model.detect(save("cut.wav", sound[:n], RATE))) == spans
+            )
+            return save("heard.wav", sound[:end], RATE), sound[:end]
     raise AssertionError("the model names nothing in any recording")
 
 
