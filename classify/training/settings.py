@@ -318,6 +318,7 @@ FOR_NOTES = TrainingSettings(
     scenes=SceneSettings(clean_share=0.3, noise_under_db=(15, 47), detune_semitones=0),
     arrangement=ArrangementSettings(short_note_share=0.25, slur_share=0.2, hold_share=0.2),
     learning=LearningSettings(steps_a_second=2.5),
-    # An attack tells more about the instrument, and less about the studio.
-    threshold=ThresholdSettings(onset_weight=15),
+    # An attack tells more about the instrument, and less about the studio. Two instruments are
+    # often about as likely, and the note must get a span all the same.
+    threshold=ThresholdSettings(onset_weight=15, least_lead=0),
 )
