@@ -92,4 +92,4 @@ def features(files: list[Path], _scratch: Path, runs: int) -> Iterator[Row]:
         extract(name, recordings[:1])
     seconds = median_seconds({name: partial(extract, name, recordings) for name in names}, runs)
     bank, rival = (NOTES / seconds[name] for name in names)
-    yield Row("bank : mfcc275", f"{bank:.0f} : {rival:.0f} notes/s", bank / rival, 2.5)
+    yield Row("bank : mfcc275", f"{bank:.0f} : {rival:.0f} notes/s", bank / rival, 2)

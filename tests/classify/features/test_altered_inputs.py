@@ -131,13 +131,17 @@ def test_padding_changes_no_feature(notes, features):
     assert note == pytest.approx(heard(features, signal)[0], abs=1e-6)
 
 
-@pytest.mark.parametrize(("features", "rate"), [("bank", 8000), ("mfcc275", 16000)])
-def test_a_clip_keeps_its_label_at_a_rate_that_loses_its_treble(features, rate, save, tmp_path):
+@pytest.mark.parametrize(
+    ("features", "rate", "faint"), [("bank", 8000, 0.025), ("mfcc275", 16000, 0.04)]
+)
+def test_a_clip_keeps_its_label_at_a_rate_that_loses_its_treble(
+    features, rate, faint, save, tmp_path
+):
     def clip(label, seed):
         """Only the treble tells hiss from its dull twin, but for a faint tone."""
         noise = np.random.default_rng(seed).normal(0, 0.1, RATE // 2)
         dull = soxr.resample(soxr.resample(noise, RATE, rate), rate, RATE)[: len(noise)]
-        tone = 0.04 * np.sin(2 * np.pi * 1000 * SECONDS[: len(noise)])
+        tone = faint * np.sin(2 * np.pi * 1000 * SECONDS[: len(noise)])
         return noise + tone if label == "hiss" else dull
 
     for label in "hiss", "dull":
