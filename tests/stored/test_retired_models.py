@@ -15,6 +15,7 @@ import houghchip as hc
 from houghchip.classify.base.spans import stream_blocks
 from houghchip.classify.retired.bank_config import Channel
 from houghchip.classify.retired.bank_features import first_window
+from houghchip.classify.training.surroundings import Surroundings
 from houghchip.model.fast import FastBackend
 from houghchip.model.recogniser import Recognition
 from tools.sources.noise import noise as coloured_noise
@@ -104,6 +105,7 @@ def test_a_recogniser_listens_live_and_beside_other_models(cli, opening, monkeyp
 @pytest.mark.parametrize("name", ["instruments.hcm", "bank-2.hcm"])
 def test_it_is_scored_on_clips_and_in_streams(tmp_path, monkeypatch, name):
     monkeypatch.setattr("houghchip.classify.evaluation.soundscape.PAUSE_SECONDS", (1, 1))
+    monkeypatch.setattr(Surroundings, "in_a_room", lambda _, signal, *_others: signal)
     for label in "piano", "flute":
         (tmp_path / label).mkdir()
         shutil.copy("piano.flac", tmp_path / label)
