@@ -131,5 +131,8 @@ def active_power(signal: Wave, rate: int) -> float:
 
 
 def _sound_of(clip: Clip, rate: int) -> Wave:
-    samples = np.concatenate(list(whole_sound(clip.open(), rate)))
-    return np.asarray(np.trim_zeros(samples), np.float32)
+    recording = clip.open()
+    samples = np.trim_zeros(np.concatenate(list(whole_sound(recording, rate))))
+    # That starts upwards. A single array tells polarities apart, so the clip gets its own back.
+    polarity = np.sign(np.trim_zeros(recording.signal(recording.rate), "f")[0])
+    return np.asarray(polarity * samples, np.float32)
