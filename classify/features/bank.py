@@ -84,7 +84,8 @@ def _of_note(sound: Sound) -> Floats:
     sustain = SUSTAIN_FLUTTER_SCALE * changes[sustain_start:].mean(axis=0)
     # A faint band flutters with the studio's noise, so it loses as much as it is faint.
     flutter = STEPS * np.log2(1 + np.array([attack, sustain])) - (DEPTH - stages.max(axis=0))
-    return np.rint(np.concatenate([stages, np.maximum(flutter, 0)]).ravel())
+    features: Floats = np.concatenate([stages, np.maximum(flutter, 0)])
+    return features.round().ravel()
 
 
 def _note_of(sound: Sound) -> Signal:
