@@ -33,8 +33,9 @@ def _is_plainly_below(recording: Recording, highest_hz: float) -> bool:
     for block in recording.blocks(recording.rate):
         whole = block[: len(block) // size * size]
         sums, differences = whole.reshape(-1, size).sum(axis=1), whole[1:] - whole[:-1]
-        power += whole @ whole - sums @ sums / size  # without DC and rumble, as in `watch_band`
-        power_of_differences += differences @ differences
+        # Without DC and rumble, as in `watch_band`.
+        power += float(whole @ whole - sums @ sums / size)
+        power_of_differences += float(differences @ differences)
     return power_of_differences < math.sin(math.pi * highest_hz / recording.rate) ** 2 * power
 
 
