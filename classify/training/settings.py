@@ -266,7 +266,7 @@ class ThresholdSettings:
     #: The least default threshold. That of one class is higher, because the held-out background
     #: lacks the sounds of a street, and its true takes nearly always lead by more.
     least_lead: float = 0.5
-    least_lead_of_one_class: float = 1.75
+    least_lead_of_one_class: float = 1.25
     #: A span opens after this many steps over the threshold, so that one stray step opens none.
     attack_steps: int = 2
     #: It closes under this lead, which is a probability of 0.3.

@@ -93,7 +93,7 @@ class RtlBackend(HardwareBackend):
             chip.load(to_image(design), trace)
         elif isinstance(design, FrontEnd):
             chip.measure()
-        elif self.core == "loadable":
+        elif isinstance(design, ChipConfig) and self.core == "loadable":
             from houghchip.hw.cores.loadable import settings  # the others start without Amaranth
 
             list(chip.run(settings(design.size, design), False))
@@ -115,6 +115,7 @@ def _library(design: Design, core: str, debug: bool) -> ctypes.CDLL:
     if isinstance(design, Recogniser):
         front_end, capacity = design.front_end, _room_for(design)
     else:
+        assert isinstance(design, FrontEnd)
         front_end, capacity = design, USUAL_CAPACITY
     component, built = partial(_recogniser, front_end, capacity), (front_end.identity, capacity)
     return load(f"the recogniser{probed}", component, parameters=built, macro="LOADS", level="-O3")
