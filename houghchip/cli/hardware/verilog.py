@@ -109,8 +109,7 @@ def recogniser_export(model: Model, loadable: bool = False, axi: bool = False) -
         raise InputError(
             "this model's classifier runs on the host, so it has no hardware of its own. Its "
             "frames come from any loadable recogniser while its port `measuring` is high: use "
-            "--model "
-            "instruments. To put a whole model on the chip, train it with --for-chip"
+            "--model instruments. To put a whole model on the chip, train it with --for-chip"
         )
     recogniser = model.recogniser
     labels = tuple(model.labels[: recogniser.rule.named])
