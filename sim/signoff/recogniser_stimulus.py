@@ -327,7 +327,8 @@ def _contests_between_frames() -> Samples:
     contests = (12, 5, 22, 40, 40), (12, 22, 40, 40, 40), (16, 28, 16, 28, 5), (5, 5, 5, 28, 40)
     for contest, early in product(contests, range(1, 8)):
         samples = _input_for([*contest, -20, 40, 40])
-        sounds.append(np.pad(samples, (FRAME - early, FRAME + early - len(samples))))
+        # After a whole frame of silence the wave is not scaled down.
+        sounds.append(np.pad(samples, (2 * FRAME - early, FRAME + early - len(samples))))
     return np.concatenate(sounds).astype(np.int16)
 
 
