@@ -35,7 +35,7 @@ from houghchip.model.recogniser.design import SCORE_UNIT
 from houghchip.model.recogniser.image import USUAL_CAPACITY, to_image
 
 Word = dict[str, int]  # an output, by field
-#: The default vectors are this short because a step of the recogniser takes Icarus ten seconds.
+#: The default vectors are this short because a step of the recogniser takes Icarus a second.
 FEWEST_STEPS, MOST_STEPS = 2, 4
 
 

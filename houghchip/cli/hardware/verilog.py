@@ -108,9 +108,8 @@ def recogniser_export(model: Model, loadable: bool = False, axi: bool = False) -
     if not model.is_for_chip and any(isinstance(each, FrontEnd) for each in model.designs):
         raise InputError(
             "this model's classifier runs on the host, so it has no hardware of its own. Its "
-            "frames come from any loadable recogniser while its port `measuring` is high: use "
-            "--model "
-            "instruments. To put a whole model on the chip, train it with --for-chip"
+            "frames come from any loadable recogniser while the port `measuring` is high: use "
+            "--model instruments. To put a whole model on the chip, train it with --for-chip"
         )
     recogniser = model.recogniser
     labels = tuple(model.labels[: recogniser.rule.named])

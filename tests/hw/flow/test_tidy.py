@@ -22,6 +22,7 @@ def prove_equal(folder, before, after):
     script = [
         f"read_verilog {side}.v; hierarchy -top top; proc -norom; "
         "rename -hide w:_*_; "  # yosys numbers its own wires, and differently on each side
+        "rename -hide w:record*; "  # wires that matter only in the branch that registers them
         "flatten; opt_clean; memory_dff; memory_collect; "
         "memory_map r:WR_PORTS=0; expose -evert t:$mem_v2; setundef -zero; "
         "opt; dffunmap; "  # on both sides, a register that never changes becomes its constant
