@@ -3,6 +3,7 @@
 from houghchip.hw.asic.liberty import Cell, Formula, formula
 from houghchip.hw.asic.memories import ports_of
 from houghchip.hw.asic.netlist import Netlist
+from houghchip.hw.asic.sources import Sources
 
 HEADER = """\
 // Written by houghchip asic, from the Liberty files: the cells of netlist.v, with no delays.
@@ -11,9 +12,11 @@ HEADER = """\
 """
 
 
-def cell_models(netlist: Netlist) -> str:
-    """Return a module for each kind of cell in `netlist`."""
+def cell_models(netlist: Netlist, sources: Sources) -> str:
+    """Return a module for each kind of cell in `netlist`, and for each macro in `sources`."""
     cells = {instance.cell.name: instance.cell for instance in netlist.instances}
+    # Synthesis drops a RAM that is never read, but the sources still have its macros.
+    cells |= {x.shape.macro.name: x.shape.macro for x in sources.memories if x.shape}
     return "\n".join([HEADER, *(_module(cells[name]) for name in sorted(cells))])
 
 

@@ -40,6 +40,8 @@ from houghchip.model.recogniser.design import (
     MAX_SCORE,
     MAX_SHIFT,
     MAX_UNITS,
+    MAX_WEIGHT,
+    MOST_ACTIVE,
 )
 from houghchip.model.recogniser.front_end import SAMPLE_RATE, STEPS, UNITY
 from houghchip.model.recogniser.golden import QUIETEST
@@ -165,6 +167,8 @@ def _scripts() -> Iterator[Script]:
 
     script = _hushed("networks")
     _play_silence(script, extreme_recogniser(front_end), 16)
+    for hidden in False, True:
+        _play_silence(script, _highest_bits(front_end, hidden), 8)
     for units in 16, 80:  # these images' lengths have bits 13 and 14 set
         shapes = [(MAX_UNITS, 1, 1, False), (units, 1, 1, False)]
         _play_silence(script, tiny_recogniser(front_end, shapes, step_frames=1), 1)
@@ -265,6 +269,23 @@ def _every_shift(front_end: FrontEnd, rng: np.random.Generator, hidden: bool) ->
     if hidden:
         zeros = np.zeros(units, int)
         layers.append(Layer(np.ones((units, 1, 1), np.int8), zeros, zeros, depthwise=True))
+    return Recogniser(front_end, tuple(layers), Rule(1, 0, 1, 0, 1))
+
+
+def _highest_bits(front_end: FrontEnd, hidden: bool) -> Recogniser:
+    """Return a recogniser whose totals come to be out of range by one bit that no bias reaches."""
+    blank = np.zeros((MAX_UNITS, 1, len(front_end.feature_names)), np.int8)
+    saturated = Layer(blank, np.full(MAX_UNITS, MOST_ACTIVE), np.zeros(MAX_UNITS, int))
+    cases = list(product([1, 2, 4, 8], [1, -1]))  # a tap adds a little less than MAX_BIAS
+    weights, biases = np.zeros((len(cases), 8, MAX_UNITS), np.int8), []
+    for unit, (taps, sign) in enumerate(cases):
+        weights[unit, :taps] = sign * MAX_WEIGHT
+        wanted = sign * (taps * (MAX_BIAS + 1) + 5)
+        biases.append(wanted - MOST_ACTIVE * weights[unit].sum(dtype=int))
+    zeros = np.zeros(len(cases), int)
+    layers = [saturated, Layer(weights, np.array(biases), zeros)]
+    if hidden:
+        layers.append(Layer(np.ones((len(cases), 1, 1), np.int8), zeros, zeros, depthwise=True))
     return Recogniser(front_end, tuple(layers), Rule(1, 0, 1, 0, 1))
 
 

@@ -143,7 +143,7 @@ def command(
         "stages.png": picture.getvalue(),
         "netlist.v": netlist.verilog(top),
         "macros.v": sources.macros,
-        "cells.v": cell_models(netlist),
+        "cells.v": cell_models(netlist, sources),
         # An array's own clock is far slower than any that a layout is timed for.
         **layout.layout_files(netlist, top, max(report["clock_mhz"] * 1e6, IDLE_HZ)),
     }

@@ -37,7 +37,7 @@ def write(folder, export, samples, library):
     netlist = synthesis.synthesise(folder / "scratch", sources, library)
     others = {
         "netlist.v": netlist.verilog("top"),
-        "cells.v": cell_models(netlist),
+        "cells.v": cell_models(netlist, sources),
         "macros.v": sources.macros,
         **layout_files(netlist, "top", 12e6),
     }
