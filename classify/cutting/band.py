@@ -15,12 +15,12 @@ BINS = 128
 ROOMY = 2.2
 
 
-def require_below(recording: Recording, highest_hz: float) -> None:
-    """Raises NothingToHear if there is more power above `highest_hz` than below it."""
+def require_below(recording: Recording, highest_hz: float, times: float = 1) -> None:
+    """Raises NothingToHear if there is so many `times` more power above `highest_hz` than below."""
     rate = recording.rate
     if rate > ROOMY * highest_hz and not _is_plainly_below(recording, highest_hz):
         blocks = (Block(rate, signal[:, None]) for signal in recording.blocks(rate))
-        deque(watch_band(blocks, highest_hz, every=1), 0)
+        deque(watch_band(blocks, highest_hz, times, every=1), 0)
 
 
 def _is_plainly_below(recording: Recording, highest_hz: float) -> bool:
@@ -43,7 +43,9 @@ def _frame_size(rate: int, highest_hz: float) -> int:
     return 2 * max(BINS, 1 << round(8 * rate / highest_hz).bit_length())
 
 
-def watch_band(blocks: Iterable[Block], highest_hz: float, every: int = 4) -> Iterator[Block]:
+def watch_band(
+    blocks: Iterable[Block], highest_hz: float, times: float = 1, every: int = 4
+) -> Iterator[Block]:
     """`require_below` for a stream: passes its blocks on, and raises once they have ended.
 
     It looks at one frame in `every`.
@@ -62,7 +64,7 @@ def watch_band(blocks: Iterable[Block], highest_hz: float, every: int = 4) -> It
                 power += (spectra.real**2 + spectra.imag**2).sum(axis=0)
         # Hiss fills every band, so only what rises well above the lower ones' mean counts.
         below, above = np.split(power, [int(highest_hz / rate * size) + 1])
-        if np.maximum(above - 2 * below.mean(), 0).sum() > below.sum() + 1e-12:
+        if np.maximum(above - 2 * below.mean(), 0).sum() > times * below.sum() + 1e-12:
             raise NothingToHear(
                 f"its sound lies mostly above {highest_hz / 1000:.3g} kHz, the top of the "
                 f"features' band ({above.sum() / power.sum():.0%} of its power)"

@@ -19,12 +19,15 @@ from houghchip.model.recogniser import STEP
 TAIL = 8 * STEP
 #: So many blocks of a file go to the chip at once. Long chunks are quicker.
 BLOCKS_A_CHUNK = 8
+#: A sound is refused if it has so many times more power above the band than within it. Brakes and
+#: crickets have most of theirs above 8 kHz, and what else the recording holds is still heard.
+TOO_HIGH = 30
 
 
 def whole_sound(recording: Recording, rate: int) -> Iterator[Samples]:
     """What `classify` gives the chip: the sound at full scale, and then a tail of silence."""
     require_length(recording.seconds, "clip")
-    require_below(recording, rate / 2)
+    require_below(recording, rate / 2, TOO_HIGH)
 
     def read() -> Iterator[Signal]:
         return resample(_from_first_sample(recording), recording.rate, rate)
@@ -63,7 +66,7 @@ def as_recorded(blocks: Iterable[Block], rate: int, *, live: bool) -> Iterator[S
             is_empty = is_empty and not len(block.samples)
             yield block
 
-    chunks = live_chunks(watch_band(noting_samples(), rate / 2), rate)
+    chunks = live_chunks(watch_band(noting_samples(), rate / 2, TOO_HIGH), rate)
     at_once = 1 if live else BLOCKS_A_CHUNK
     with DeferredError() as deferred:
         chunks = deferred.until_error(chunks)

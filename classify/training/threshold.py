@@ -61,8 +61,13 @@ class Validation:
         takes: Sequence[HeldOut],
         plays: Sequence[AlarmCurve],
         settings: ThresholdSettings,
+        background_bias: int,
     ) -> None:
-        """`plays` are of the held-out background: first as it is, and then replayed."""
+        """`plays` are of the held-out background: first as it is, and then replayed.
+
+        The `background_bias` is already in the score of no sound, of the candidate and the takes.
+        """
+        self.background_bias = background_bias
         self.candidate = candidate
         self._takes = takes
         self._settings = settings
@@ -92,7 +97,7 @@ class Validation:
             threshold = max(for_alarms, _in_integers(settings.least_lead_of_one_class))
         else:
             threshold = max(self._threshold_for(settings.alarms_of_several), least)
-        findable = self._leads[self._leads >= least]
+        findable = self._leads[self._leads >= least - self.background_bias]
         if not len(findable):
             return threshold
         return min(threshold, int(np.quantile(findable, 1 - settings.least_found_share)))
@@ -131,13 +136,15 @@ class Validation:
         lag = float(np.median(closing_frames)) / FRAME_RATE
         return Timing(round(max(lead, 0), 3), round(max(lag, 0), 3))
 
-    def temperature(self, background_bias: int) -> float:
+    def temperature(self) -> float:
         """Fit that of a whole clip's pooled scores."""
         clips = [take for take in self._takes if take.is_original]
         if not clips:
             return 1.0
         onset_weight = self._settings.onset_weight
-        pooled = [Pool(onset_weight, background_bias).add(clip.scores).scores for clip in clips]
+        pooled = [
+            Pool(onset_weight, self.background_bias).add(clip.scores).scores for clip in clips
+        ]
         return fit_temperature(np.array(pooled), np.array([clip.label for clip in clips]))
 
     @cached_property

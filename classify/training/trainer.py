@@ -178,17 +178,15 @@ class _Training:
         held_out_takes = self._scored_takes(held_out)
         self._learn(rates, without=set())
 
-        background_bias = 0
-        validation = self._validation(held_out_takes, background_bias)
+        validation = self._validation(held_out_takes, background_bias=0)
         threshold = validation.threshold(self._trainer.request.false_alarms)
         if self._named > 1:
             # A lead is over the other classes too, so a high threshold would lose a clear sound
             # whose class is in doubt. Moving most of it to the score of no sound does not.
             least = round(self._settings.threshold.least_lead * SCORE_UNIT)
-            background_bias = max(threshold - least, 0)
-            validation = self._validation(held_out_takes, background_bias)
+            validation = self._validation(held_out_takes, background_bias=max(threshold - least, 0))
             threshold = validation.threshold(self._trainer.request.false_alarms)
-        return self._model(validation, threshold, background_bias, len(held_out))
+        return self._model(validation, threshold, len(held_out))
 
     # Before learning
 
@@ -295,20 +293,18 @@ class _Training:
             plays.append(AlarmCurve.of(candidate, chunks))
         biases = np.append(np.zeros(len(self._labels), np.int64), background_bias)
         takes = [take._replace(scores=take.scores + biases) for take in takes]
-        return Validation(candidate, takes, plays, settings.threshold)
+        return Validation(candidate, takes, plays, settings.threshold, background_bias)
 
     def _held_out_background(self) -> Iterator[Measures]:
         yield from self._shipped_background[Part.VALIDATION].chunks()
         yield from self._own_background.chunks(Part.VALIDATION)
 
-    def _model(
-        self, validation: Validation, threshold: int, background_bias: int, held_out: int
-    ) -> ChipModel:
+    def _model(self, validation: Validation, threshold: int, held_out: int) -> ChipModel:
         settings = self._settings.threshold
         rule = rule_for(self._named, threshold, settings, phrases=self._findings.all_phrases)
         return ChipModel(
             labels=self._labels,
-            temperature=validation.temperature(background_bias),
+            temperature=validation.temperature(),
             thresholds=Thresholds(settings.least_confidence, unsure_weight=1.0, hold_seconds=0.0),
             about={
                 "settings": {"width": self._trainer.shapes[0].units, "steps": self._steps},
@@ -320,7 +316,7 @@ class _Training:
             families=self._trainer.corpus.families,
             integers=Recogniser(FRONT_END, validation.candidate.layers, rule),
             timing=validation.timing(rule),
-            calibration=replace(validation.calibration, caution=background_bias),
+            calibration=replace(validation.calibration, caution=validation.background_bias),
             least_presence=settings.least_presence,
             onset_weight=settings.onset_weight,
             snap_to_onsets=self._trainer.request.unit == "note",
