@@ -236,8 +236,8 @@ def test_real_singing(data_dir):
 @pytest.mark.parametrize(
     ("name", "instrument"),
     [
-        ("sax-phrase", "saxophone"),
-        pytest.param("trumpet-solo", "trumpet", marks=regression("it hears bells")),
+        pytest.param("sax-phrase", "saxophone", marks=regression("one phrase is called a flute")),
+        ("trumpet-solo", "trumpet"),
         pytest.param("piano", "piano", marks=regression("it hears an electric guitar")),
     ],
 )

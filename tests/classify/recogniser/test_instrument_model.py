@@ -149,18 +149,17 @@ def piano_solo(cli, save, signals):
     return path, json.loads(cli("classify", path, "--notes", "--json").stdout)
 
 
-@regression("the last two notes get no span")
+@regression("some notes get no span")
 def test_the_notes_of_a_solo_start_on_time(piano_solo):
     seconds = [note["seconds"] for note in piano_solo[1]["notes"]]
     assert seconds == pytest.approx(1 + 0.75 * np.arange(5), abs=0.05)
 
 
-@regression("it hears an electric guitar")
 def test_a_piano_solo_is_a_piano(piano_solo):
     assert (piano_solo[1]["label"], piano_solo[1]["family"]) == ("piano", "keyboard")
 
 
-@regression("the last two notes get no span")
+@regression("some notes get no span")
 def test_every_note_of_a_solo_is_listed(cli, piano_solo):
     assert len(cli("classify", piano_solo[0], "--notes").stdout.splitlines()) == 6
 
