@@ -88,7 +88,7 @@ def _name_notes(picture: Path, backend: Backend) -> bool:
     click.echo(
         f"{sum(result.compared for result in results):,} edges compared, "
         f"{'all equal' if equal else 'SOME DIFFERENT'}. {right} of {len(clips)} notes named right "
-        f"by the shipped model, whose bank and network ran on the {backend.name} back end."
+        f"by the shipped model, whose front end and network ran on the {backend.name} back end."
     )
 
     samples = [houghchip.load(next(clip.path for clip in clips if clip.label == PICTURED))]
