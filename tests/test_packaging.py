@@ -18,7 +18,8 @@ def test_the_licence_field_names_the_terms_in_the_notices():
         path.read_text() for name in PROJECT["license-files"] for path in ROOT.glob(name)
     )
     terms = {re.sub(" ", "-", name) for name in re.findall(r"CC.BY[-A-Z]*[- ]\d\.\d", notices)}
-    assert set(PROJECT["license"].split(" AND ")) == {"MIT", *terms}
+    assert "Apache License" in notices and "Redistributions in binary form" in notices
+    assert set(PROJECT["license"].split(" AND ")) == {"MIT", "Apache-2.0", "BSD-2-Clause", *terms}
 
 
 def notices():

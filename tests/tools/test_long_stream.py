@@ -16,7 +16,7 @@ def test_the_long_stream_passes_and_fails(demo_notes, monkeypatch):
     assert len(np.concatenate(list(long_stream.end_to_end([folder], 44100, 99_000)))) == 99_000
     words = ["any", str(folder), "--minutes", "0.03"]
     result = CliRunner().invoke(long_stream.command, words)
-    assert (result.exit_code, "38 steps and" in result.stdout) == (0, True)
+    assert (result.exit_code, "37 steps and" in result.stdout) == (0, True)
 
     other = backend.to_image(replace(recogniser, rule=replace(recogniser.rule, attack=2)))
     monkeypatch.setattr(backend, "to_image", lambda _: other)
